@@ -1,0 +1,35 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: run test test-fast lint bench
+
+run: .venv/.runtime
+	@$(BIN)/nbkit run $(ARGS)
+
+test: .venv/.dev
+	$(BIN)/pytest $(ARGS)
+
+test-fast: .venv/.dev
+	$(BIN)/pytest -m "not slow" $(ARGS)
+
+lint: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/.runtime
+	$(BIN)/python benchmarks/warm_run.py
+
+$(BIN)/pip:
+	$(PYTHON) -m venv .venv
+
+.venv/.runtime: pyproject.toml | $(BIN)/pip
+	@echo "Installing nbkit into .venv (about a minute)" >&2
+	$(BIN)/pip install --quiet --editable .
+	@touch $@
+
+.venv/.dev: pyproject.toml | $(BIN)/pip
+	@echo "Installing nbkit and its test tools into .venv (about a minute)" >&2
+	$(BIN)/pip install --quiet --editable ".[dev]"
+	@touch $@ .venv/.runtime

@@ -1,0 +1,13 @@
+name: horovod-cpu
+x-nbkit:
+  title: Horovod and TensorFlow on CPUs, over MPICH
+channels:
+  - conda-forge
+dependencies:
+  - python=3.9
+  - tensorflow=2.15.0=cpu*
+  - horovod=0.28.1=cpu_mpi_mpich*
+  - mpich=4.3
+  - numpy=1.26
+platforms:
+  - linux-64

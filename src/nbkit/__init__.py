@@ -1,0 +1,32 @@
+"""Will this software stack train on this cluster, and if not, what do I change?"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from nbkit.model.errors import InputError, NotReady
+    from nbkit.report.report import Report
+    from nbkit.report.table import Table
+    from nbkit.steps.run import Run
+
+__version__ = "0.1.0"
+__all__ = ["InputError", "NotReady", "Report", "Run", "Table"]
+
+# Loaded on first use, so that `nbkit --help` and the payload pay for none of it.
+_HOMES = {
+    "InputError": "nbkit.model.errors",
+    "NotReady": "nbkit.model.errors",
+    "Report": "nbkit.report.report",
+    "Run": "nbkit.steps.run",
+    "Table": "nbkit.report.table",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'nbkit' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,1 @@
+"""Whole runs: papermill over the notebooks."""

@@ -1,0 +1,69 @@
+"""A whole run: papermill executes the three notebooks, in one kernel."""
+
+import logging
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+
+import papermill
+from jupyter_client.manager import AsyncKernelManager
+from msgspec.structs import replace
+from nbclient.exceptions import DeadKernelError
+
+from nbkit.batch.kernel import private_kernel
+from nbkit.model.errors import InputError, NotReady
+from nbkit.model.run import Setback
+from nbkit.report.files import write_reports
+from nbkit.store.places import bundled
+from nbkit.store.run_folder import RunFolder
+
+NOTEBOOKS = ("01_environment.ipynb", "02_training.ipynb", "03_report.ipynb")
+
+
+def execute_notebooks(folder: RunFolder, options: Mapping[str, object]) -> None:
+    """However this ends, the folder has a report."""
+    parameters = {"stack": folder.load().stack.path, **options, "out": str(folder.path)}
+    logging.getLogger("papermill").setLevel(logging.CRITICAL)  # it would repeat the progress that we relay
+    try:
+        with private_kernel() as kernel:
+            for name in NOTEBOOKS:
+                _execute(name, folder, parameters, kernel)
+    except KeyboardInterrupt:
+        _close(folder, Setback("interrupt", ""))
+        raise
+    except DeadKernelError:
+        _close(folder, Setback("notebook", "The kernel died; it may have been killed for its memory."))
+    except papermill.PapermillExecutionError as error:
+        _close(folder, Setback("notebook", f"{error.ename}: {error.evalue}"))
+        if error.ename in (InputError.__name__, OSError.__name__, PermissionError.__name__):
+            raise InputError(error.evalue) from None
+        raise
+
+
+def _execute(
+    name: str, folder: RunFolder, parameters: Mapping[str, object], kernel: AsyncKernelManager
+) -> None:
+    try:
+        papermill.execute_notebook(
+            _literal(bundled("notebooks") / name),
+            _literal(folder.path / name),
+            parameters,
+            km=kernel,
+            progress_bar=False,
+            stderr_file=sys.stderr,
+        )
+    except papermill.PapermillExecutionError as error:
+        if error.ename != NotReady.__name__:  # a verdict, which the report will give
+            raise
+
+
+def _literal(path: Path) -> str:
+    """papermill fills in {fields} in paths."""
+    return str(path).replace("{", "{{").replace("}", "}}")
+
+
+def _close(folder: RunFolder, setback: Setback) -> None:
+    """The report notebook cannot be counted on now."""
+    run = folder.load()
+    folder.save(replace(run, setback=run.setback or setback))
+    write_reports(folder, folder.load())

@@ -1,0 +1,53 @@
+"""The `nbkit` command: arguments in, a report out. Each command imports what it needs when it runs."""
+
+import signal
+import sys
+import traceback
+from typing import Annotated, NoReturn
+
+import typer
+
+from nbkit import __version__
+from nbkit.cli import environments, run
+from nbkit.model.errors import InputError
+
+BAD_INPUT, BUG, INTERRUPTED = 2, 70, 130
+
+app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
+for command in (run.run, environments.stacks, environments.create, environments.clean):
+    app.command()(command)
+
+
+@app.callback(invoke_without_command=True, context_settings={"help_option_names": ["-h", "--help"]})
+def nbkit(
+    context: typer.Context,
+    version: Annotated[bool, typer.Option("--version", help="Show the version.")] = False,
+) -> None:
+    """Will this software stack train on this cluster, and if not, what do I change?"""
+    if version or not context.invoked_subcommand:
+        print(f"nbkit {__version__}" if version else context.get_help())
+        raise typer.Exit
+
+
+def main() -> NoReturn:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # a scheduler's Ctrl-C
+    try:
+        sys.exit(app(prog_name="nbkit", standalone_mode=False))
+    except typer.TyperException as error:
+        _refuse(error.format_message())
+    except (InputError, OSError) as error:
+        _refuse(str(error))
+    except (KeyboardInterrupt, typer.Abort):
+        sys.exit(INTERRUPTED)
+    except Exception:
+        traceback.print_exc()
+        print("nbkit: this is a bug in nbkit, not in your stack; please report it", file=sys.stderr)
+        sys.exit(BUG)
+
+
+def _refuse(cause: str) -> NoReturn:
+    from nbkit.report.markup import printable
+    from nbkit.store.secrets import Redactor
+
+    print(f"nbkit: {printable(Redactor().text(' '.join(cause.splitlines())))}", file=sys.stderr)
+    sys.exit(BAD_INPUT)

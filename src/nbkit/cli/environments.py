@@ -1,0 +1,63 @@
+"""nbkit stacks, create and clean"""
+
+import platform
+from typing import Annotated
+
+import typer
+
+from nbkit.cli.options import STACK_HELP, Format, FormatOption
+
+
+def stacks(format: FormatOption = Format.text) -> None:
+    """List the stacks, with their size on disk."""
+    from nbkit.report.as_json import SCHEMA, json_text
+    from nbkit.report.table import Table
+    from nbkit.steps.stacks import list_stacks
+    from nbkit.system.progress import size_text
+
+    listed = list_stacks()
+    if format is Format.json:
+        print(json_text({"schema": SCHEMA, "stacks": listed}), end="")
+    else:
+        rows = (
+            (each.name, size_text(each.size) if each.size else "not installed", each.title) for each in listed
+        )
+        print(Table(("STACK", "ON DISK", "TITLE"), rows))
+
+
+def create(
+    stack: Annotated[str, typer.Argument(metavar="STACK", help=STACK_HELP)],
+    kernel: Annotated[bool, typer.Option("--kernel", help="Also register it as a Jupyter kernel.")] = False,
+) -> None:
+    """Install a stack without running it, and print its folder."""
+    from nbkit.environments.catalogue import choose_stack
+    from nbkit.environments.install import InstallError
+    from nbkit.environments.kernel import register_kernel
+    from nbkit.model.finding import EXIT_CODES, verdict_of
+    from nbkit.report.terminal import finding_lines, show
+    from nbkit.rules.setbacks import judge_setback
+    from nbkit.steps.stacks import create_stack
+    from nbkit.system.progress import say
+
+    chosen = choose_stack(stack, platform.machine())
+    try:
+        environment = create_stack(chosen)
+        if kernel:
+            say(f"Registered the Jupyter kernel {register_kernel(chosen, environment)}")
+    except InstallError as error:
+        finding = judge_setback(error.setback, chosen.name)
+        show(finding_lines(finding), stderr=True)
+        raise typer.Exit(EXIT_CODES[verdict_of((finding,), strict=False)]) from None
+    print(environment.prefix)
+
+
+def clean() -> None:
+    """Delete the environments and downloads in nbkit's cache. Runs are kept."""
+    from nbkit.environments.cache import clean_cache
+    from nbkit.environments.kernel import forget_dead_kernels
+    from nbkit.store.places import cache_folder
+    from nbkit.system.progress import size_text
+
+    print(f"Freed {size_text(clean_cache())} in {cache_folder()}")
+    for name in forget_dead_kernels():
+        print(f"Removed the Jupyter kernel {name}")

@@ -1,0 +1,120 @@
+"""The environments that nbkit has created."""
+
+import hashlib
+import os
+import platform
+import re
+import shutil
+from collections.abc import Iterator
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+import psutil
+from filelock import FileLock, Timeout
+
+from nbkit.model.errors import InputError
+from nbkit.model.stack import Stack
+from nbkit.store.files import write_atomically
+from nbkit.store.places import cache_folder
+
+
+class Receipt(msgspec.Struct, frozen=True):
+    """Written last of all: an environment without one is half made, and is never used."""
+
+    stack: str
+    size: int
+    format: int = 1
+
+
+@dataclass(frozen=True)
+class Slot:
+    """The place of one environment. Its lock file also marks the folder beside it as nbkit's to delete."""
+
+    prefix: Path
+
+    @classmethod
+    def of(cls, stack: Stack) -> "Slot":
+        # Not the driver: what a login node creates, a GPU node without a network must find.
+        key = [platform.machine(), stack.recipe, _pip_inputs(stack)]
+        digest = hashlib.sha256(msgspec.json.encode(key)).hexdigest()[:12]
+        label = re.sub(r"[^A-Za-z0-9_]+", "-", stack.name)[:40]
+        return cls(cache_folder() / "environments" / f"{label}-{digest}")
+
+    @property
+    def lock(self) -> FileLock:
+        return FileLock(f"{self.prefix}.nbkit-lock")
+
+    @property
+    def kernel(self) -> Path:
+        return Path(f"{self.prefix}.kernel")
+
+    @property
+    def receipt(self) -> Receipt | None:
+        with suppress(OSError, msgspec.DecodeError):
+            return msgspec.json.decode(self._receipt_path.read_bytes(), type=Receipt)
+        return None
+
+    def seal(self, stack: Stack) -> None:
+        receipt = Receipt(stack.path, disk_usage(self.prefix))
+        write_atomically(self._receipt_path, msgspec.json.encode(receipt).decode())
+
+    def empty(self) -> None:
+        self._receipt_path.unlink(missing_ok=True)  # first, so that a part left over is not trusted
+        shutil.rmtree(self.prefix, ignore_errors=True)
+
+    @property
+    def _receipt_path(self) -> Path:
+        return self.prefix / "nbkit.json"
+
+
+def _pip_inputs(stack: Stack) -> list[str]:
+    """What the lines for pip leave unsaid: the constraints, and where relative paths start."""
+    packages = [package for package in stack.packages if package.manager == "pip"]
+    local = any(package.url and "://" not in package.url for package in packages)
+    return [*(package.spec for package in packages), str(Path(stack.path).resolve().parent) * local]
+
+
+def downloads_folder() -> Path:
+    return cache_folder() / "conda-downloads"
+
+
+def slots() -> Iterator[Slot]:
+    for lock in sorted(cache_folder().glob("environments/*.nbkit-lock")):
+        yield Slot(lock.with_suffix(""))
+
+
+def clean_cache() -> int:
+    """Delete every environment and download, and give the bytes freed."""
+    with ExitStack() as held:
+        every = list(slots())
+        for slot in every:
+            try:
+                held.enter_context(slot.lock.acquire(timeout=0))
+            except Timeout:
+                raise InputError(f"{slot.prefix.name} is being installed; nothing was deleted") from None
+            if user := _user_of(slot):
+                raise InputError(f"{slot.prefix.name} is in use by process {user}; nothing was deleted")
+        others = [downloads_folder(), *(slot.kernel for slot in every)]
+        size = disk_usage(*others, *(slot.prefix for slot in every))
+        for slot in every:
+            slot.empty()
+        for folder in others:
+            shutil.rmtree(folder, ignore_errors=True)
+    return size
+
+
+def _user_of(slot: Slot) -> int | None:
+    programs = ((process.pid, process.info["exe"]) for process in psutil.process_iter(["exe"]))
+    return next((pid for pid, program in programs if Path(program or "").is_relative_to(slot.prefix)), None)
+
+
+def disk_usage(*folders: Path) -> int:
+    """Environments are hard links into the downloads, so each file is counted once."""
+    sizes = {}
+    for folder in folders:
+        for parent, _, names in os.walk(folder):
+            for status in (Path(parent, name).lstat() for name in names):
+                sizes[status.st_ino] = status.st_size
+    return sum(sizes.values())

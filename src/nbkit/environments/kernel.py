@@ -1,0 +1,70 @@
+"""Registers an environment with Jupyter, without installing anything into it."""
+
+import json
+import re
+import shutil
+import tempfile
+from pathlib import Path
+
+from jupyter_client.kernelspec import KernelSpecManager
+from msgspec.structs import replace
+
+from nbkit.environments.activation import activated, python_of
+from nbkit.environments.cache import Slot
+from nbkit.environments.install import InstallError, install_pip
+from nbkit.model.environment import Environment
+from nbkit.model.stack import Stack
+from nbkit.system.child import run_child
+from nbkit.system.progress import say
+
+
+def register_kernel(stack: Stack, environment: Environment) -> str:
+    """Gives the kernel's name."""
+    python = python_of(environment)
+    if run_child(activated(environment, [python, "-c", "import ipykernel"]), timeout=120).exit_code != 0:
+        python = _overlay_with_ipykernel(Slot.of(stack), environment)
+    spec = {
+        "argv": activated(environment, [python, "-m", "ipykernel_launcher", "-f", "{connection_file}"]),
+        "display_name": f"{stack.name} (nbkit)",
+        "language": "python",
+        "metadata": {"nbkit": {"python": python}},
+    }
+    name = "nbkit-" + re.sub(r"[^a-z0-9._-]+", "-", stack.name.lower())
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "kernel.json").write_text(json.dumps(spec, indent=1))
+        KernelSpecManager().install_kernel_spec(folder, name, user=True)
+    return name
+
+
+def forget_dead_kernels() -> list[str]:
+    """Unregisters those of nbkit's kernels whose Python has gone, and gives their names."""
+    manager = KernelSpecManager()
+    dead = [
+        name
+        for name, kernel in manager.get_all_specs().items()
+        if (ours := kernel["spec"].get("metadata", {}).get("nbkit"))
+        and not Path(ours["python"]).exists()
+        and Path(kernel["resource_dir"]).is_relative_to(manager.user_kernel_dir)
+    ]
+    for name in dead:
+        manager.remove_kernel_spec(name)
+    return dead
+
+
+def _overlay_with_ipykernel(slot: Slot, environment: Environment) -> str:
+    """A venv in the cache that sees all of the stack's packages, and adds only what a kernel needs."""
+    say("Installing ipykernel beside the stack")
+    slot.prefix.parent.mkdir(parents=True, exist_ok=True)
+    with slot.lock:
+        shutil.rmtree(slot.kernel, ignore_errors=True)
+        made = run_child(activated(environment, [python_of(environment), "-m", "venv", str(slot.kernel)]))
+        if made.exit_code:
+            raise InstallError("install", made.tail)
+        sites = sorted(
+            {site.resolve() for site in Path(environment.prefix).glob("lib/python*/site-packages")}
+        )
+        lines = "".join(f"import site; site.addsitedir({str(site)!a})\n" for site in sites)
+        (next(slot.kernel.glob("lib/python*/site-packages")) / "stack.pth").write_text(lines)
+        overlay = replace(environment, prefix=str(slot.kernel))
+        install_pip(overlay, ("ipykernel",), slot.kernel, log=lambda line: None)
+    return python_of(overlay)

@@ -1,0 +1,61 @@
+"""From a stack to an environment."""
+
+from pathlib import Path
+
+from filelock import Timeout
+
+from nbkit.environments.activation import conda_variables
+from nbkit.environments.cache import Slot
+from nbkit.environments.install import InstallError, Log, compile_bytecode, install_conda, install_pip
+from nbkit.model.environment import Environment
+from nbkit.model.errors import InputError
+from nbkit.model.stack import Recipe, Stack
+from nbkit.store.secrets import without_secrets
+from nbkit.system.progress import say
+
+
+def provide(stack: Stack, cuda: str | None, log: Log) -> Environment:
+    """An installed stack as it is; any other from the cache, created first if need be."""
+    if stack.recipe is None:
+        return _environment(stack, Path(stack.path))
+    slot = Slot.of(stack)
+    if not slot.receipt:  # asked before locking, so that a cache can be read-only
+        try:
+            _create_once(slot, stack, stack.recipe, cuda, log)
+        except OSError as error:
+            raise InstallError("install", str(error)) from None
+    return _environment(stack, slot.prefix)
+
+
+def _create_once(slot: Slot, stack: Stack, recipe: Recipe, cuda: str | None, log: Log) -> None:
+    slot.prefix.parent.mkdir(parents=True, exist_ok=True)
+    lock = slot.lock
+    try:
+        held = lock.acquire(timeout=0)
+    except Timeout:
+        say(f"Waiting for another nbkit, which is creating {stack.name}")
+        held = lock.acquire()
+    with held:
+        if slot.receipt:
+            return
+        say(f"Creating {stack.name} in {slot.prefix.parent}")
+        try:
+            slot.empty()
+            install_conda(recipe, slot.prefix, cuda, log)
+            environment = _environment(stack, slot.prefix)
+            if recipe.pip:
+                install_pip(environment, recipe.pip, Path(stack.path).parent, log)
+            say("Compiling its Python files")
+            compile_bytecode(environment)
+            slot.seal(stack)
+        except BaseException:
+            slot.empty()
+            raise
+
+
+def _environment(stack: Stack, prefix: Path) -> Environment:
+    try:
+        variables = conda_variables(prefix) | stack.variables
+    except (OSError, ValueError) as error:
+        raise InputError(f"cannot read the activation variables of {prefix}: {error}") from None
+    return Environment(str(prefix), cached=stack.recipe is not None, variables=without_secrets(variables))

@@ -1,0 +1,1 @@
+"""Starts the payload and watches it."""

@@ -1,0 +1,26 @@
+"""Findings together with what they are about: the one thing that every renderer takes."""
+
+from msgspec import Struct
+
+from nbkit.model.finding import Finding, Verdict, verdict_of
+from nbkit.model.node import Node
+from nbkit.model.run import RunRecord
+from nbkit.model.stack import Component, Stack
+
+
+class Assessment(Struct, frozen=True):
+    headline: str
+    findings: tuple[Finding, ...]
+    strict: bool
+    stack: Stack
+    components: dict[str, Component]
+    node: Node | None
+    run: RunRecord | None = None
+
+    @property
+    def verdict(self) -> Verdict:
+        return verdict_of(self.findings, self.strict)
+
+    @property
+    def concerns(self) -> list[Finding]:
+        return [finding for finding in self.findings if finding.needs_attention]

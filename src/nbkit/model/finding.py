@@ -1,0 +1,74 @@
+"""Findings, and the verdict that follows from them."""
+
+from collections.abc import Iterable
+from typing import Any, Literal, get_args
+
+from msgspec import Struct
+
+Status = Literal["fail", "warn", "unknown", "pass", "skip"]  # worst first
+Verdict = Literal["fail", "incomplete", "pass"]  # worst first
+
+EXIT_CODES: dict[Verdict, int] = {"pass": 0, "fail": 1, "incomplete": 3}
+
+
+class Finding(Struct, frozen=True):
+    """One judged statement. Its id names the fault that was looked for; its status, what was found."""
+
+    id: str
+    status: Status
+    message: str
+    components: tuple[str, ...] = ()
+    evidence: str = ""
+    fix: str = ""
+    source: str = ""
+    ranks: tuple[int, ...] = ()
+    hosts: tuple[str, ...] = ()
+    leaves_open: bool = False  # while this stands, the verdict cannot be a pass
+
+    @property
+    def needs_attention(self) -> bool:
+        return self.status not in ("pass", "skip")
+
+    def fails(self, strict: bool) -> bool:
+        return self.status == "fail" or (strict and self.needs_attention)
+
+
+class Check(Struct, frozen=True):
+    """A fault to look for. Its methods make the findings."""
+
+    id: str
+    components: tuple[str, ...] = ()
+    source: str = ""
+
+    def failed(self, message: str, *, fix: str, **details: Any) -> Finding:
+        return self._finding("fail", message, fix=fix, **details)
+
+    def warned(self, message: str, *, fix: str, **details: Any) -> Finding:
+        return self._finding("warn", message, fix=fix, **details)
+
+    def unknown(self, message: str, **details: Any) -> Finding:
+        return self._finding("unknown", message, **details)
+
+    def left_open(self, message: str, **details: Any) -> Finding:
+        return self._finding("unknown", message, leaves_open=True, **details)
+
+    def passed(self, message: str, **details: Any) -> Finding:
+        return self._finding("pass", message, **{**details, "components": ()})
+
+    def skipped(self, message: str) -> Finding:
+        return self._finding("skip", message, components=())
+
+    def _finding(self, status: Status, message: str, **details: Any) -> Finding:
+        defaults = {"components": self.components, "source": self.source}
+        return Finding(self.id, status, message, **{**defaults, **details})
+
+
+def worst_first(findings: Iterable[Finding]) -> tuple[Finding, ...]:
+    """The sort is stable, so a cause stays before its consequences."""
+    return tuple(sorted(findings, key=lambda finding: get_args(Status).index(finding.status)))
+
+
+def verdict_of(findings: tuple[Finding, ...], strict: bool) -> Verdict:
+    if any(finding.fails(strict) for finding in findings):
+        return "fail"
+    return "incomplete" if any(finding.leaves_open for finding in findings) else "pass"

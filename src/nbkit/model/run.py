@@ -1,0 +1,71 @@
+"""A run: what was asked, and every fact gathered since."""
+
+import math
+from typing import Literal
+
+from msgspec import Struct
+
+from nbkit.model.environment import Environment, Probe
+from nbkit.model.errors import InputError
+from nbkit.model.node import Node
+from nbkit.model.stack import Stack
+from nbkit.model.training import Launch, Rank
+
+ENGINES = ("horovod-tensorflow",)
+MOST_RANKS = 1024
+LONGEST_TIMEOUT = 7 * 24 * 3600
+
+SetbackKind = Literal["unsolvable", "offline", "build", "install", "deadline", "interrupt", "notebook"]
+
+
+class Request(Struct, frozen=True):
+    """The options of a run. Notebook parameters arrive here unchecked."""
+
+    ranks: int | None = None
+    gpus: int | None = None
+    nodes: int = 1
+    engine: str = ENGINES[0]
+    timeout: float = 600
+    strict: bool = False
+
+    def __post_init__(self) -> None:
+        for name, least in (("ranks", 1), ("gpus", 0), ("nodes", 1)):
+            count = getattr(self, name)
+            if count is not None and (type(count) is not int or not least <= count <= MOST_RANKS):
+                raise InputError(f"{name} must be a whole number from {least} to {MOST_RANKS}, not {count!r}")
+        timeout = self.timeout if type(self.timeout) in (int, float) else math.nan
+        if not 0 < timeout <= LONGEST_TIMEOUT:
+            raise InputError(f"timeout must be seconds, above 0 and at most a week, not {self.timeout!r}")
+        if type(self.strict) is not bool:
+            raise InputError(f"strict must be True or False, not {self.strict!r}")
+        if self.engine not in ENGINES:
+            raise InputError(f"unknown engine {self.engine!r}; nbkit trains with {', '.join(ENGINES)}")
+        if self.gpus and self.ranks and self.ranks != self.gpus * self.nodes:
+            raise InputError(
+                f"each rank takes one GPU, so ranks ({self.ranks}) must equal "
+                f"gpus ({self.gpus}) times nodes ({self.nodes})"
+            )
+
+
+class Setback(Struct, frozen=True):
+    """What stopped a run short."""
+
+    kind: SetbackKind
+    detail: str
+
+
+class RunRecord(Struct, frozen=True):
+    """Facts only: findings are worked out from this each time that it is read."""
+
+    nbkit: str
+    started: str
+    request: Request
+    stack: Stack
+    node: Node | None = None
+    environment: Environment | None = None
+    installed: Stack | None = None
+    probe: Probe | None = None
+    launch: Launch | None = None
+    ranks: tuple[Rank, ...] = ()
+    setback: Setback | None = None
+    seconds_used: float = 0  # of the request's timeout

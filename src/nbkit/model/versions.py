@@ -1,0 +1,83 @@
+"""Version constraints of every ecosystem, in one notation.
+
+A *spec* is PEP 440 clauses over plain release numbers, with `|` between alternatives. The empty spec
+allows everything.
+"""
+
+import re
+from functools import cache, reduce
+
+from packaging.ranges import VersionRange
+from packaging.specifiers import SpecifierSet
+
+_RELEASE = re.compile(r"(?:\d+[:!])?v?(\d{1,18}(?:\.\d{1,18})*)")
+_WRITTEN = re.compile(r"(?:\d+[:!])?v?(\d+(?:\.\d+)*(?:\.?(?:a|b|rc|post|dev)\d+)*)[-+_~.]?(.*)")
+_CLAUSE = re.compile(r"(?P<operator>[<>=!~]*)\s*(?P<version>.*)")
+_OPERATORS = {"": "==", "=": "==", "===": "==", ">>": ">", "<<": "<"}
+
+
+def release(version: str) -> str | None:
+    """The leading numbers of a version: 8.0.5 of `8.0.5_10.2`, 2.8.3 of `1:2.8.3-1+cuda11.2`."""
+    found = _RELEASE.match(version.strip())
+    return found[1] if found else None
+
+
+def split_version(written: str) -> tuple[str, str]:
+    """The version and its build part: `1.8.0.post0` and `cu100` of `1.8.0.post0+cu100`."""
+    found = _WRITTEN.match(written.strip())
+    return (found[1], found[2]) if found else ("", written)
+
+
+def numbers(version: str) -> tuple[int, ...]:
+    return tuple(int(part) for part in (release(version) or "0").split("."))
+
+
+def series(version: str, length: int = 2) -> str:
+    """The first numbers of a version: 12.1 of 12.1.105."""
+    return ".".join(map(str, numbers(version)[:length]))
+
+
+def spec_of(constraint: str) -> str:
+    """A conda, pip, Debian or Arch constraint as a spec. Clauses that hold no number are dropped."""
+    alternatives = [
+        ",".join(filter(None, map(_clause, alternative.split(","))))
+        for alternative in re.sub("[()]", "", constraint).split("|")
+    ]
+    return "|".join(alternatives) if all(alternatives) else ""
+
+
+def _clause(text: str) -> str:
+    clause = _CLAUSE.match(text.strip())
+    number = clause and release(clause["version"])
+    if not clause or not number:
+        return ""
+    operator = _OPERATORS.get(clause["operator"], clause["operator"])
+    if operator == "~=" and "." not in number:
+        operator = ">="
+    is_series = clause["version"].endswith("*") and operator in ("==", "!=")
+    return f"{operator}{number}{'.*' * is_series}"
+
+
+@cache
+def allowed(spec: str) -> VersionRange:
+    return reduce(VersionRange.union, (SpecifierSet(part).to_range() for part in spec.split("|")))
+
+
+def overlap(spec: str, other: str) -> bool:
+    """Whether some version satisfies both."""
+    return not allowed(spec).is_disjoint(allowed(other))
+
+
+def within(spec: str, other: str) -> bool:
+    """Whether every version that satisfies the first satisfies the second."""
+    return allowed(spec).is_subset(allowed(other))
+
+
+def pinned(spec: str) -> str | None:
+    """The release or series that a spec holds to, or None when it leaves the version open."""
+    mentioned = _RELEASE.findall(spec)
+    for version in mentioned:
+        if spec == f"=={version}.*" or allowed(spec) == allowed(f"=={version}"):
+            return str(version)
+    minors = (series(f"{version}.0") for version in mentioned if not allowed(spec).is_empty)
+    return next((minor for minor in minors if within(spec, f"=={minor}.*")), None)

@@ -1,0 +1,81 @@
+"""What this machine offers to this process."""
+
+import os
+import platform
+import re
+import resource
+import shutil
+from pathlib import Path
+from typing import Dict, Iterator, Optional
+
+from .gpus import probe_gpus
+from .journal import Journal
+
+MIB = 1 << 20
+LIMITS = {
+    "open files": resource.RLIMIT_NOFILE,
+    "processes": resource.RLIMIT_NPROC,
+    "locked memory": resource.RLIMIT_MEMLOCK,
+    "address space": resource.RLIMIT_AS,
+}
+
+
+def probe_node(journal: Journal, disk: Path) -> None:
+    libc, libc_version = platform.libc_ver()
+    journal.record(
+        name=platform.node(),
+        system=field("/etc/os-release", "PRETTY_NAME"),
+        arch=platform.machine(),
+        cpu=field("/proc/cpuinfo", "model name|cpu"),
+        cores=len(os.sched_getaffinity(0)),
+        memory_mib=memory_bytes() // MIB,
+        glibc=libc_version if libc == "glibc" else None,
+        shm_free_mib=free_mib(Path("/dev/shm")),
+        disk_free_mib=free_mib(next(folder for folder in (disk, *disk.parents) if folder.exists())),
+        limits=limits(),
+    )
+    # Last and apart, since a sick driver can hang here.
+    journal.record(**probe_gpus())
+
+
+def read(path: Path) -> str:
+    try:
+        return path.read_text(errors="replace")
+    except OSError:
+        return ""
+
+
+def field(path: str, name: str) -> Optional[str]:
+    found = re.search(rf'^(?:{name})\s*[:=]\s*"?([^"\n]+)', read(Path(path)), re.MULTILINE)
+    return found.group(1) if found else None
+
+
+def memory_bytes() -> int:
+    """A job or a JupyterHub server usually has far less than the machine."""
+    physical = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+    return min([physical, *cgroup_limits(read(Path("/proc/self/cgroup")), Path("/sys/fs/cgroup"))])
+
+
+def cgroup_limits(membership: str, root: Path) -> Iterator[int]:
+    for line in membership.splitlines():
+        _, controllers, name = line.split(":", 2)
+        if controllers in ("", "memory"):
+            group = Path(name.lstrip("/"))
+            for level in (group, *group.parents):
+                limit = read(
+                    root / controllers / level / ("memory.limit_in_bytes" if controllers else "memory.max")
+                )
+                if limit.strip().isdigit():
+                    yield int(limit)
+
+
+def free_mib(folder: Path) -> Optional[int]:
+    try:
+        return shutil.disk_usage(str(folder)).free // MIB
+    except OSError:
+        return None
+
+
+def limits() -> Dict[str, Optional[int]]:
+    soft = {name: resource.getrlimit(limit)[0] for name, limit in LIMITS.items()}
+    return {name: None if value == resource.RLIM_INFINITY else value for name, value in soft.items()}

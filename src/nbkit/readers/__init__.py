@@ -1,0 +1,1 @@
+"""From text to facts, a file a format."""

@@ -1,0 +1,105 @@
+"""conda environment files."""
+
+import re
+from collections.abc import Iterator
+
+from nbkit.model.finding import Check
+from nbkit.model.stack import Channel, Package, Recipe, Stack
+from nbkit.readers.packages import from_conda_spec
+from nbkit.readers.requirements import Requirements
+from nbkit.readers.selectors import holds, selected
+from nbkit.readers.source import Source
+from nbkit.readers.yaml_tree import Document, Fields, Text
+from nbkit.store.secrets import without_secrets
+
+SECRET_VARIABLE = Check("secret-variable")
+FIRST_LINE = r"""["']?(name|channels|dependencies|prefix|variables|platforms|x-nbkit)["']?\s*:|---|\{"""
+
+
+def recognises(source: Source) -> bool:
+    return bool(source.find(r"""\s*\{?["']?(dependencies|channels)["']?\s*:"""))
+
+
+def read(source: Source, arch: str) -> Stack:
+    source = selected(source.without(range(source.find(FIRST_LINE) or 0)), arch)
+    document = Document(source)
+    fields = document.root
+    if "dependencies" not in fields:
+        raise source.error(None, "a conda environment file needs a `dependencies:` list")
+
+    packages: list[Package] = []
+    pip_lines: list[Text] = []
+    for is_pip, text in _dependencies(document, arch):
+        if is_pip:
+            pip_lines.append(text)
+        else:
+            packages.append(from_conda_spec(text, source.origin(text.line, text)))
+    python = next((package.spec for package in packages if package.name == "python"), "")
+    pip = Requirements(arch, python)
+    pip.add(source, [(text.line, text) for text in pip_lines])
+
+    channels = [
+        Channel(str(text), "conda", source.origin(text.line, text))
+        for text in document.texts(fields.get("channels"), "channels")
+    ]
+    declared = _variables(document)
+    variables = without_secrets(declared)
+    withheld = [
+        SECRET_VARIABLE.warned(
+            f"The variable {name} looks like a secret, so it is not passed to the ranks.",
+            fix="Take it out of the stack file: the training pass needs no credentials.",
+        )
+        for name in declared
+        if name not in variables
+    ]
+    return Stack(
+        name=document.text(fields.get("name"), "name") or source.path.stem,
+        path=str(source.path.absolute()),
+        format="conda-env",
+        title=_title(document),
+        packages=(*packages, *pip.packages),
+        channels=(*channels, *pip.channels),
+        platforms=tuple(map(str, document.texts(fields.get("platforms"), "platforms"))),
+        variables=variables,
+        recipe=Recipe(
+            channels=tuple(channel.address for channel in channels),
+            conda=tuple(package.origin.text for package in packages),
+            pip=tuple(pip.lines),
+        ),
+        remarks=(*pip.remarks, *withheld),
+    )
+
+
+def _dependencies(document: Document, arch: str) -> Iterator[tuple[bool, Text]]:
+    """Each entry, and whether it is pip's."""
+    for entry in document.items(document.root["dependencies"], "dependencies"):
+        if isinstance(entry, Text):
+            yield False, entry
+            continue
+        if not isinstance(entry, Fields):
+            raise document.source.error(entry.line, "a list within dependencies needs `- pip:` above it")
+        for key, value in entry.items():
+            if key == "pip":
+                yield from ((True, text) for text in document.texts(value, "pip"))
+            elif (selector := re.fullmatch(r"sel\((.{1,200})\)", key)) and isinstance(value, Text):
+                if holds(selector[1], arch):
+                    yield False, value
+            else:
+                raise document.source.error(key.line, f"`{key}:` is no dependency; write `- {key}=VERSION`")
+
+
+def _variables(document: Document) -> dict[str, str]:
+    variables = {}
+    for name, value in document.fields(document.root.get("variables"), "variables").items():
+        if not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII):
+            raise document.source.error(value.line, f"{name!r} cannot be the name of a variable")
+        variables[str(name)] = document.text(value, name)
+    return variables
+
+
+def _title(document: Document) -> str:
+    extras = document.fields(document.root.get("x-nbkit"), "x-nbkit")
+    for key, value in extras.items():
+        if key != "title":
+            raise document.source.error(value.line, f"x-nbkit has no key `{key}`; it takes `title`")
+    return document.text(extras.get("title"), "title")

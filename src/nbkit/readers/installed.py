@@ -1,0 +1,84 @@
+"""An installed conda environment or venv, from its metadata alone: nothing in it is run."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+import msgspec
+
+from nbkit.model.errors import InputError
+from nbkit.model.stack import Origin, Package, Stack
+from nbkit.readers.packages import constrained, exactly
+
+
+class _CondaRecord(msgspec.Struct):
+    name: str
+    version: str
+    build: str = ""
+    subdir: str = "noarch"
+    files: list[str] = []
+
+
+def is_environment(folder: Path) -> bool:
+    return (
+        (folder / "conda-meta").is_dir()
+        or (folder / "bin/python").is_symlink()
+        or (folder / "bin/python").exists()
+    )
+
+
+def read_installed(prefix: Path) -> Stack:
+    if not is_environment(prefix):
+        raise InputError(f"{prefix} is a folder, but no conda environment or venv: it has no bin/python")
+    records = {path: _conda_record(path) for path in sorted(prefix.glob("conda-meta/*.json"))}
+    packages = [
+        exactly(record.name, record.version, "conda", _origin(prefix, path.stem), build=record.build)
+        for path, record in records.items()
+    ]
+    condas = {part for record in records.values() for part in _metadata_folders(record)}
+    packages += [package for package in _distributions(prefix) if package.origin.text not in condas]
+    if not records:
+        packages += _venv_python(prefix)
+    return Stack(
+        name=prefix.absolute().name,
+        path=str(prefix.absolute()),
+        format="installed",
+        packages=tuple(packages),
+        platforms=tuple(sorted({record.subdir for record in records.values()} - {"noarch"})),
+    )
+
+
+def _origin(prefix: Path, text: str) -> Origin:
+    return Origin(str(prefix.absolute()), None, text)
+
+
+def _conda_record(path: Path) -> _CondaRecord:
+    try:
+        return msgspec.json.decode(path.read_bytes(), type=_CondaRecord)
+    except (OSError, msgspec.DecodeError) as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def _metadata_folders(record: _CondaRecord) -> Iterator[str]:
+    for file in record.files:
+        if "-info" in file and (found := re.search(r"site-packages/([^/]+)\.(dist|egg)-info", file)):
+            yield found[1]
+
+
+def _distributions(prefix: Path) -> Iterator[Package]:
+    """By the standard for installed projects, each folder is called name-version."""
+    for site in sorted({site.resolve() for site in prefix.glob("lib*/python*/site-packages")}):
+        for folder in sorted([*site.glob("*.dist-info"), *site.glob("*.egg-info")]):
+            name, version, *_ = [*folder.stem.split("-"), ""]
+            yield exactly(name, version, "pip", _origin(prefix, folder.stem))
+
+
+def _venv_python(prefix: Path) -> list[Package]:
+    config = prefix / "pyvenv.cfg"
+    text = config.read_text(errors="replace") if config.is_file() else ""
+    exact = re.findall(r"^version(?:_info)?\s*=\s*(\d+\.\d+\.\d+)", text, re.MULTILINE)
+    minor = [f"{folder.name.removeprefix('python')}.*" for folder in prefix.glob("lib/python[23].*")]
+    versions = [*exact, *minor][:1]
+    return [
+        constrained("python", f"=={each}", "system", _origin(prefix, f"python {each}")) for each in versions
+    ]

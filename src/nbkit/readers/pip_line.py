@@ -1,0 +1,129 @@
+"""One line of a requirements file."""
+
+import argparse
+import re
+import shlex
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+from typing import NoReturn
+from urllib.parse import unquote
+
+from packaging.requirements import InvalidRequirement, Requirement
+
+_ARCHIVE = re.compile(r"(?P<name>[A-Za-z][\w.-]*?)-(?P<version>\d[^-]*)(-.*\.whl|\.tar\.gz|\.zip)")
+_LOCATION = re.compile(r"[a-z][a-z+]*://|file:|[.~/$]|[A-Za-z]:[\\/]|[\w.-]+/|\S+\.(whl|tar\.gz|zip)$")
+_NAME_AND_VERSION = re.compile(r"([A-Za-z][\w.\[\],-]*)(?:\s*=\s*|\s+)(\d[\w.+!*]*)")
+_VALUED = ("--no-binary", "--only-binary", "--trusted-host", "--use-feature", "--global-option",
+           "--install-option", "--config-settings", "-C")  # fmt: skip
+_SWITCHES = ("--no-index", "--prefer-binary", "--require-hashes", "--pre")
+_COMMAND_LINE_ONLY = ("--no-deps", "--no-build-isolation", "--no-cache-dir", "--upgrade", "-U", "--user",
+                      "--force-reinstall")  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """A requirement, and the text that pip would accept for it."""
+
+    requirement: Requirement
+    text: str
+    url: str = ""
+
+
+@dataclass(frozen=True)
+class PipLine:
+    wanted: list[Wanted]
+    includes: list[str]
+    constraints: list[str]
+    indexes: list[str]
+    options: list[str]  # those for pip alone, each as a line
+    pip_would_refuse: bool
+
+
+class _Options(argparse.ArgumentParser):
+    def __init__(self) -> None:
+        super().__init__(add_help=False)
+        self.add_argument("-r", "--requirement", action="append", default=[])
+        self.add_argument("-c", "--constraint", action="append", default=[])
+        self.add_argument("-e", "--editable", action="append", default=[])
+        self.add_argument("-i", "--index-url", action="append", default=[])
+        self.add_argument("--extra-index-url", action="append", default=[])
+        self.add_argument("-f", "--find-links", action="append", default=[])
+        for option in ("--hash", *_VALUED):
+            self.add_argument(option, action="append", default=[], dest=option)
+        for option in _SWITCHES:
+            self.add_argument(option, action="store_true", dest=option)
+        self.add_argument(*_COMMAND_LINE_ONLY, action="store_true", dest="misplaced")
+
+    def error(self, message: str) -> NoReturn:
+        raise ValueError(message)
+
+
+_OPTIONS = _Options()
+
+
+def parse_line(line: str) -> PipLine:
+    """Raises ValueError with the cause."""
+    head, *rest = re.split(r"(?:^|\s)(?=--?[A-Za-z])", line, maxsplit=1)
+    wanted, mended = _requirements(head.strip()) if head.strip() else ([], False)
+    if not rest:
+        return PipLine(wanted, [], [], [], [], mended)
+    given = vars(_OPTIONS.parse_args(shlex.split(rest[0].replace("\\", "/"))))
+    hashes = "".join(f" --hash={digest}" for digest in given["--hash"])
+    wanted = [Wanted(each.requirement, each.text + hashes, each.url) for each in wanted]
+    wanted += [_located(place, f"-e {shlex.quote(place)}") for place in given["editable"]]
+    indexes = [
+        (f"--{name.replace('_', '-')}", address)
+        for name in ("index_url", "extra_index_url", "find_links")
+        for address in given[name]
+    ]
+    valued = [*indexes, *((option, value) for option in _VALUED for value in given[option])]
+    return PipLine(
+        wanted,
+        includes=given["requirement"],
+        constraints=given["constraint"],
+        indexes=[address for _, address in indexes],
+        options=[*map(shlex.join, valued), *(switch for switch in _SWITCHES if given[switch])],
+        pip_would_refuse=mended or given["misplaced"] or bool(indexes and head.strip()),
+    )
+
+
+def _requirements(text: str) -> tuple[list[Wanted], bool]:
+    """What the text asks for, and whether it had to be mended first."""
+    if _LOCATION.match(text):
+        return [_located(text, text)], False
+    try:
+        return [_named(text)], False
+    except InvalidRequirement as error:
+        cause = f"pip cannot read {text[:80]!r}: {str(error).splitlines()[0]}"
+    try:
+        if loose := _NAME_AND_VERSION.fullmatch(text):
+            return [_named(f"{loose[1]}=={loose[2]}")], True
+        if re.search("[=<>]=", text):  # without a pin, several words are as likely to be prose
+            words = shlex.split(re.sub(r"^(python3? -m )?pip3? install ", "", text))
+            return [_named(word.rstrip(",")) for word in words], True
+    except ValueError:
+        pass
+    raise ValueError(cause)
+
+
+def _named(text: str) -> Wanted:
+    requirement = Requirement(text)
+    if requirement.url and (archive := _archive(requirement.url)):
+        requirement.specifier = archive.specifier
+    return Wanted(requirement, text, requirement.url or "")
+
+
+def _located(place: str, text: str) -> Wanted:
+    """A URL or path, named after its archive, its `#egg=` or its repository."""
+    egg = re.search(r"[#&]egg=([A-Za-z][\w.-]*\w)", place)
+    repository = re.match(r"\w+\+[\w:]+//[^/]+/[^@#]*?([A-Za-z][\w-]*[^\W_])(\.git)?/?([@#]|$)", place)
+    named = egg or repository
+    return Wanted(_archive(place) or Requirement(named[1] if named else "unnamed"), text, place)
+
+
+def _archive(place: str) -> Requirement | None:
+    found = _ARCHIVE.fullmatch(PurePosixPath(unquote(re.split("[#?; ]", place)[0])).name)
+    try:
+        return Requirement(f"{found['name']}=={found['version']}") if found else None
+    except InvalidRequirement:
+        return None

@@ -1,0 +1,59 @@
+"""A file's text, and the way to point at a line of it."""
+
+import json
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from nbkit.model.errors import InputError
+from nbkit.model.stack import Origin
+
+MOST_BYTES = 20_000_000
+LONGEST_LINE = 20_000
+_PASTED_SPACES = {0xA0: " ", 0x200B: None, 0xFEFF: None}
+
+
+@dataclass(frozen=True)
+class Source:
+    path: Path
+    lines: tuple[str, ...]
+
+    @classmethod
+    def read(cls, path: Path) -> "Source":
+        try:
+            with path.open("rb") as file:
+                data = file.read(MOST_BYTES + 1)
+        except OSError as error:
+            raise InputError(f"{path}: {error.strerror}") from None
+        if len(data) > MOST_BYTES:
+            raise InputError(f"{path}: larger than the limit of {MOST_BYTES // 10**6} MB")
+        text = data.decode(json.detect_encoding(data), errors="replace")
+        if "\0" in text:
+            raise InputError(f"{path}: not a text file")
+        source = cls(path, tuple(re.split(r"\r*\n|\r", text.translate(_PASTED_SPACES))))
+        for number, line in source.numbered():
+            if len(line) > LONGEST_LINE:
+                raise source.error(number, f"longer than the limit of {LONGEST_LINE:,} characters")
+        return source
+
+    @property
+    def text(self) -> str:
+        return "\n".join(self.lines)
+
+    def numbered(self) -> "enumerate[str]":
+        return enumerate(self.lines, 1)
+
+    def find(self, pattern: str) -> int | None:
+        """The number of the first line that starts with the pattern."""
+        starts = re.compile(pattern).match
+        return next((number for number, line in self.numbered() if starts(line)), None)
+
+    def without(self, numbers: set[int] | range) -> "Source":
+        """Those lines are blanked, so that the others keep their numbers."""
+        return Source(self.path, tuple("" if number in numbers else line for number, line in self.numbered()))
+
+    def origin(self, line: int, text: str | None = None) -> Origin:
+        return Origin(str(self.path.absolute()), line, (text or self.lines[line - 1]).strip())
+
+    def error(self, line: int | None, cause: str) -> InputError:
+        return InputError(f"{self.path}:{line}: {cause}" if line else f"{self.path}: {cause}")

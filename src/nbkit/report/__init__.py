@@ -1,0 +1,1 @@
+"""Findings as terminal text, notebook tables, HTML, JUnit and JSON."""

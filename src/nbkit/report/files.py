@@ -1,0 +1,16 @@
+"""The report files of a run folder."""
+
+from nbkit.model.run import RunRecord
+from nbkit.report.as_json import json_text, report_object
+from nbkit.report.junit import junit_text
+from nbkit.report.page import page_text
+from nbkit.rules.runs import assess_run
+from nbkit.store.files import write_atomically
+from nbkit.store.run_folder import RunFolder
+
+
+def write_reports(folder: RunFolder, run: RunRecord) -> None:
+    assessment = assess_run(run)
+    write_atomically(folder.path / "report.json", json_text(report_object(assessment)))
+    write_atomically(folder.path / "junit.xml", junit_text(assessment))
+    write_atomically(folder.path / "report.html", page_text(assessment, run))

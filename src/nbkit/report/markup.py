@@ -1,0 +1,43 @@
+"""Templates, and text made safe for each kind of output."""
+
+import re
+from functools import cache
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import jinja2
+
+COLOURS = {
+    "pass": "#1a7f37",
+    "fail": "#c62828",
+    "warn": "#9a6700",
+    "unknown": "#5b4bb7",
+    "incomplete": "#5b4bb7",
+    "skip": "#66707b",
+}
+_ESCAPES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
+_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
+
+
+def printable(text: str) -> str:
+    """Without the control characters that steer a terminal, and that XML forbids."""
+    return _CONTROLS.sub("", _ESCAPES.sub("", text))
+
+
+def render(template: str, **values: object) -> str:
+    return printable(_templates().get_template(template).render(**values))
+
+
+@cache
+def _templates() -> "jinja2.Environment":
+    import jinja2
+
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader(__name__.rpartition(".")[0]),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.globals["colours"] = COLOURS
+    return templates

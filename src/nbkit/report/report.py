@@ -1,0 +1,74 @@
+"""The result, as a notebook sees it."""
+
+from typing import Any
+
+import msgspec
+
+from nbkit.model.assessment import Assessment
+from nbkit.model.errors import NotReady
+from nbkit.model.training import Rank
+from nbkit.report import tables
+from nbkit.report.as_json import json_text, report_object
+from nbkit.report.markup import render
+from nbkit.report.plots import Picture, training_picture
+from nbkit.report.table import Table
+
+
+class Report:
+    """A verdict, the findings behind it, and the facts behind those."""
+
+    def __init__(self, assessment: Assessment) -> None:
+        self._assessment = assessment
+
+    @property
+    def verdict(self) -> str:
+        """`pass`, `fail` or `incomplete`."""
+        return self._assessment.verdict
+
+    @property
+    def headline(self) -> str:
+        return self._assessment.headline
+
+    @property
+    def findings(self) -> Table:
+        return tables.findings_table(self._assessment.findings)
+
+    @property
+    def stack(self) -> Table:
+        return tables.stack_table(self._assessment)
+
+    @property
+    def node(self) -> Table:
+        return tables.node_table(self._assessment.node)
+
+    @property
+    def ranks(self) -> Table:
+        return tables.ranks_table(self._ranks)
+
+    @property
+    def steps(self) -> Table:
+        """The loss and time of every step on every rank."""
+        return tables.steps_table(self._ranks)
+
+    def plot(self) -> Picture | None:
+        """The loss curve and step times, to display; None if no step was taken."""
+        return training_picture(self._ranks)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The same as report.json."""
+        return dict(msgspec.json.decode(json_text(report_object(self._assessment))))
+
+    def require_pass(self) -> None:
+        """Raise NotReady on any other verdict, which makes papermill exit non-zero."""
+        if self.verdict != "pass":
+            raise NotReady(f"{self.verdict}: {self.headline}")
+
+    def __repr__(self) -> str:
+        return f"{self.verdict.upper()}  {self.headline}"
+
+    def _repr_html_(self) -> str:
+        return render("notebook.html", assessment=self._assessment)
+
+    @property
+    def _ranks(self) -> tuple[Rank, ...]:
+        return self._assessment.run.ranks if self._assessment.run else ()

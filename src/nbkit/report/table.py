@@ -1,0 +1,44 @@
+"""Rows that show themselves in a notebook, and turn into a DataFrame when asked."""
+
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
+
+from nbkit.report.markup import printable, render
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class Table:
+    """Part of a report. It displays in full, and `to_frame()` gives it to pandas."""
+
+    def __init__(self, columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+        self._columns = list(columns)
+        self._rows = [list(row) for row in rows]
+
+    def to_frame(self) -> "pd.DataFrame":
+        import pandas as pd
+
+        return pd.DataFrame(self._rows, columns=self._columns)
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def __repr__(self) -> str:
+        lines = [self._columns, *self._texts()]
+        widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+        return printable("\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines))
+
+    def _repr_html_(self) -> str:
+        return render("table.html", columns=self._columns, rows=self._texts())
+
+    __html__ = _repr_html_
+
+    def _texts(self) -> list[list[str]]:
+        return [[_text(cell) for cell in row] for row in self._rows]
+
+
+def _text(cell: object) -> str:
+    if isinstance(cell, float):
+        return f"{cell:,.0f}" if abs(cell) >= 100 else f"{cell:.3g}"
+    return "" if cell is None else str(cell)

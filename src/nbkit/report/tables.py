@@ -1,0 +1,136 @@
+"""The tables of a report."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+
+from nbkit.model.assessment import Assessment
+from nbkit.model.environment import Probe
+from nbkit.model.finding import Finding
+from nbkit.model.node import Node
+from nbkit.model.stack import Package
+from nbkit.model.training import Rank
+from nbkit.report.table import Table
+from nbkit.rules.components import components_of
+from nbkit.rules.wording import NAMES, exception_of
+
+
+def findings_table(findings: Iterable[Finding]) -> Table:
+    columns = ("status", "message", "fix", "id")
+    return Table(columns, ([getattr(finding, column) for column in columns] for finding in findings))
+
+
+def stack_table(assessment: Assessment) -> Table:
+    from_file = assessment.stack.format != "installed"
+    asked = components_of(assessment.stack) if from_file else {}
+    columns = ["component", "version", "package", *["asked for in"] * from_file]
+    rows = []
+    for name, each in assessment.components.items():
+        origin = str(asked[name].package.origin) if name in asked else None
+        rows.append(
+            [name, each.version or each.spec or "any", _package(each.package), origin][: len(columns)]
+        )
+    return Table(columns, rows)
+
+
+def _package(package: Package) -> str:
+    return f"{package.name} ({', '.join(filter(None, (package.manager, package.build)))})"
+
+
+def node_table(node: Node | None) -> Table:
+    return _facts(_node_facts(node) if node else [])
+
+
+def _node_facts(node: Node) -> Iterator[tuple[str, object]]:
+    yield "Name", node.name
+    yield "System", node.system
+    yield "Architecture", node.arch
+    yield "CPU", node.cpu
+    yield "Cores", node.cores
+    yield "Memory", _mebibytes(node.memory_mib)
+    yield "glibc", node.glibc
+    yield "Free in /dev/shm", _mebibytes(node.shm_free_mib)
+    yield "Free for the cache", _mebibytes(node.disk_free_mib)
+    yield "Limits", "; ".join(f"{name} {_limit(name, limit)}" for name, limit in node.limits.items())
+    reach = f" (up to CUDA {node.driver_cuda})" if node.driver_cuda else ""
+    yield "NVIDIA driver", f"{node.driver}{reach}" if node.driver else node.driver_error
+    kinds = Counter((gpu.model, _mebibytes(gpu.memory_mib), gpu.capability) for gpu in node.gpus or ())
+    for (model, memory, capability), number in kinds.items():
+        parts = (f"{number} x {model}", memory, capability and f"compute capability {capability}")
+        yield "GPUs", ", ".join(filter(None, parts))
+    yield "GPUs", "none" if node.gpus == () else None
+
+
+def _mebibytes(size: int | None) -> str | None:
+    if size is None:
+        return None
+    return f"{size / 1024:,.1f} GiB" if size >= 1024 else f"{size} MiB"
+
+
+def _limit(name: str, limit: int | None) -> str | None:
+    if limit is None:
+        return "unlimited"
+    if name in ("locked memory", "address space"):
+        return _mebibytes(limit >> 20) if limit >> 20 else f"{limit >> 10} KiB"
+    return f"{limit:,}"
+
+
+def probe_table(probe: Probe | None) -> Table:
+    return _facts(_probe_facts(probe) if probe else [])
+
+
+def _probe_facts(probe: Probe) -> Iterator[tuple[str, object]]:
+    yield "Python", probe.python or _broken(probe.error)
+    for framework in probe.frameworks:
+        name = NAMES[framework.name]
+        yield (
+            name,
+            _broken(framework.error) or f"{framework.version}{', built for CUDA' * framework.cuda_build}",
+        )
+        yield f"Horovod for {name}", _broken(framework.horovod_error)
+        if horovod := framework.horovod:
+            against = f", against {name} {horovod.built_against}" if horovod.built_against else ""
+            parts = ", ".join(NAMES[part] for part in horovod.built_with)
+            yield f"Horovod for {name}", f"{horovod.version}, built with {parts}{against}"
+            yield "MPI library", horovod.mpi and f"{horovod.mpi.banner}\n{horovod.mpi.path}"
+    yield (
+        "Launcher",
+        f"{probe.launcher.banner}\n{probe.launcher.path}" if probe.launcher else "none on the path",
+    )
+
+
+def _broken(error: str | None) -> str | None:
+    return error and f"does not load: {exception_of(error)}"
+
+
+def _facts(facts: Iterable[tuple[str, object]]) -> Table:
+    return Table(("fact", "value"), dict.fromkeys((name, value) for name, value in facts if value))
+
+
+def ranks_table(ranks: Sequence[Rank]) -> Table:
+    return Table(
+        ("rank", "host", "device", "reached", "last loss", "ms a step", "samples/s", "weights"),
+        (
+            (
+                rank.number,
+                rank.host,
+                rank.device,
+                rank.phase,
+                rank.steps[-1].loss if rank.steps else None,
+                rank.step_seconds and rank.step_seconds * 1000,
+                rank.samples_per_second,
+                rank.last_weights,
+            )
+            for rank in ranks
+        ),
+    )
+
+
+def steps_table(ranks: Sequence[Rank]) -> Table:
+    return Table(
+        ("rank", "step", "loss", "seconds", "samples/s"),
+        (
+            (rank.number, number, step.loss, step.seconds, rank.batch / step.seconds)
+            for rank in ranks
+            for number, step in enumerate(rank.steps, 1)
+        ),
+    )

@@ -1,0 +1,53 @@
+"""The short verdict for a terminal."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+from rich.console import Console
+from rich.text import Text
+
+from nbkit.model.assessment import Assessment
+from nbkit.model.finding import Finding
+from nbkit.report.markup import printable
+from nbkit.store.secrets import Redactor
+
+_STYLES = {"pass": "green", "fail": "red", "warn": "yellow", "unknown": "magenta", "incomplete": "magenta"}
+_MARGIN = " " * 6
+
+
+def show(lines: Iterable[Text], stderr: bool = False) -> None:
+    """Lines are left for the terminal to wrap, so that a path or a command can be copied whole."""
+    console = Console(soft_wrap=True, highlight=False, stderr=stderr)
+    for line in lines:
+        console.print(line)
+
+
+def plain(text: str, style: str = "") -> Text:
+    return Text(printable(Redactor().text(text)), style)
+
+
+def verdict_lines(assessment: Assessment) -> list[Text]:
+    lines = [line for finding in assessment.concerns for line in (*finding_lines(finding), Text())]
+    return [
+        *lines,
+        verdict_line(assessment.verdict, assessment.headline),
+        plain(tally(assessment.findings), "dim"),
+    ]
+
+
+def verdict_line(verdict: str, headline: str) -> Text:
+    return Text.assemble((verdict.upper(), f"bold {_STYLES[verdict]}"), "  ", plain(headline, "bold"))
+
+
+def finding_lines(finding: Finding) -> list[Text]:
+    status = Text(f"{finding.status.upper():<4}", f"bold {_STYLES.get(finding.status, '')}")
+    lines = [Text.assemble(status, "  ", plain(finding.id, "cyan"), "   ", plain(finding.message))]
+    for label, text in (("from", finding.evidence), ("fix", finding.fix)):
+        for index, line in enumerate(text.splitlines()):
+            lines.append(Text.assemble(_MARGIN, (f"{'' if index else label:<6}", "dim"), plain(line)))
+    return lines
+
+
+def tally(findings: Iterable[Finding]) -> str:
+    counts = Counter(finding.status for finding in findings)
+    return "Checks: " + (", ".join(f"{number} {status}" for status, number in counts.items()) or "none apply")

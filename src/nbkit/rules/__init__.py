@@ -1,0 +1,1 @@
+"""From facts to findings. Every function here is pure."""

@@ -1,0 +1,38 @@
+"""A run in a line: what decided the verdict, and how far the proof reaches."""
+
+from nbkit.model.finding import Finding
+from nbkit.model.run import RunRecord
+from nbkit.model.training import Plan
+from nbkit.rules.wording import NAMES
+
+
+def deciding_sentence(findings: tuple[Finding, ...], strict: bool) -> str:
+    """The message of the finding that stands in the way of a pass, if one does."""
+    deciding = [finding for finding in findings if finding.status == "fail" or finding.leaves_open]
+    deciding += [finding for finding in findings if finding.fails(strict)]
+    return f"{deciding[0].message.rstrip('.')}. " if deciding else ""
+
+
+def run_headline(run: RunRecord, findings: tuple[Finding, ...]) -> str:
+    cause = deciding_sentence(findings, run.request.strict)
+    if not run.launch:
+        return f"{cause or 'Nothing stands in the way so far. '}Nothing was trained."
+    finished = run.ranks and all(rank.finished for rank in run.ranks)
+    if run.setback or not finished or any(finding.status == "fail" for finding in findings):
+        return f"{cause}Tried on {run.launch.plan}."
+    return cause + _success(run, run.launch.plan)
+
+
+def _success(run: RunRecord, plan: Plan) -> str:
+    backend = str(run.ranks[0].backend)
+    if plan.ranks == 1:
+        return f"Trains on {plan}. One rank proves no collective: MPI and NCCL not tested."
+    if backend == "nccl":
+        limit = "One node: the network was not tested."
+    elif plan.device == "gpu":
+        limit = "NCCL not tested."
+    elif run.node and run.node.gpus == ():
+        limit = "No GPU here: NCCL not tested."
+    else:
+        limit = "GPUs and NCCL not tested."
+    return f"Trains on {plan} over {NAMES.get(backend, backend)}. {limit}"

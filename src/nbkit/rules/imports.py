@@ -1,0 +1,102 @@
+"""Does the installed stack start, and do its parts fit?"""
+
+from collections.abc import Iterator
+
+from nbkit.model.environment import Framework, HorovodBuild, Probe
+from nbkit.model.finding import Check, Finding
+from nbkit.rules.mpi import mpi_family
+from nbkit.rules.wording import NAMES, exception_of, last_lines, listing
+
+TROUBLESHOOTING = "https://github.com/horovod/horovod/blob/v0.28.1/docs/troubleshooting.rst"
+PYTHON_BROKEN = Check("python-broken", ("python",))
+FRAMEWORK_BROKEN = Check("framework-broken")
+HOROVOD_BROKEN = Check("horovod-broken", ("horovod",), TROUBLESHOOTING)
+BUILT_FOR_OTHER_VERSION = Check(
+    "horovod-built-for-other-version",
+    ("horovod",),
+    "https://github.com/horovod/horovod/blob/v0.28.1/horovod/common/util.py",
+)
+LAUNCHER_MISSING = Check("launcher-missing", ("mpi",))
+LAUNCHER_OF_OTHER_MPI = Check(
+    "launcher-of-other-mpi", ("mpi",), "https://github.com/horovod/horovod/issues/604"
+)
+
+
+def judge_imports(probe: Probe) -> Iterator[Finding]:
+    if probe.error:
+        yield PYTHON_BROKEN.failed(
+            f"The stack's Python does not run here: {exception_of(probe.error)}",
+            evidence=last_lines(probe.error, 12),
+            fix="Use Python 3.6 or newer, built for this CPU. A moved environment must be created again.",
+        )
+        return
+    for framework in probe.frameworks:
+        yield from _framework(framework)
+    imported = [framework for framework in probe.frameworks if not framework.error]
+    if probe.has_horovod and imported and not any(each.horovod or each.horovod_error for each in imported):
+        yield HOROVOD_BROKEN.failed(
+            f"Horovod was built without {listing(NAMES[each.name] for each in imported)}.",
+            fix=_rebuild(imported[0]),
+        )
+    builds = [each.horovod for each in probe.frameworks if each.horovod and "mpi" in each.horovod.built_with]
+    if builds:
+        yield _launcher(probe, builds[0])
+
+
+def _rebuild(framework: Framework) -> str:
+    return (
+        f"Build it again in this environment: HOROVOD_WITH_{framework.name.upper()}=1 "
+        "pip install --force-reinstall --no-deps --no-cache-dir --no-build-isolation horovod"
+    )
+
+
+def _framework(framework: Framework) -> Iterator[Finding]:
+    name = NAMES[framework.name]
+    if framework.error:
+        yield FRAMEWORK_BROKEN.failed(
+            f"{name} does not import: {exception_of(framework.error)}",
+            components=(framework.name,),
+            evidence=last_lines(framework.error, 12),
+            fix=f"Mend what the error names, or install {name} afresh with the versions that it asks for.",
+        )
+        return
+    yield FRAMEWORK_BROKEN.passed(f"{name} {framework.version} imports.")
+    if framework.horovod_error:
+        yield HOROVOD_BROKEN.failed(
+            f"Horovod does not import with {name}: {exception_of(framework.horovod_error)}",
+            evidence=last_lines(framework.horovod_error, 12),
+            fix=_rebuild(framework),
+        )
+    elif horovod := framework.horovod:
+        parts = listing(NAMES[part] for part in horovod.built_with)
+        yield HOROVOD_BROKEN.passed(
+            f"Horovod {horovod.version} imports with {name}; it was built with {parts}."
+        )
+        if horovod.built_against == framework.version:
+            yield BUILT_FOR_OTHER_VERSION.passed(f"Horovod was built against this {name}.")
+        elif horovod.built_against:
+            yield BUILT_FOR_OTHER_VERSION.warned(
+                f"Horovod was built against {name} {horovod.built_against}, not {framework.version}.",
+                fix=f"Go back to {name} {horovod.built_against}. Or: {_rebuild(framework)}",
+            )
+
+
+def _launcher(probe: Probe, horovod: HorovodBuild) -> Finding:
+    launcher, library = probe.launcher, horovod.mpi
+    if not launcher:
+        return LAUNCHER_MISSING.failed(
+            "Horovod needs MPI to start its ranks, and there is no mpiexec or mpirun on the path.",
+            evidence=f"Horovod links {library.path} ({library.banner})" if library else "",
+            fix="Load the module, or install the package, of the MPI that Horovod links.",
+        )
+    theirs, ours = mpi_family(launcher), library and mpi_family(library)
+    if not library or not theirs or not ours:
+        return LAUNCHER_OF_OTHER_MPI.unknown(f"Cannot tell whether {launcher.path} suits Horovod's MPI.")
+    if theirs == ours:
+        return LAUNCHER_OF_OTHER_MPI.passed(f"Horovod's MPI library and the launcher are both {ours}.")
+    # Only a warning: some builds speak the other's protocol, and the training pass will tell.
+    return LAUNCHER_OF_OTHER_MPI.warned(
+        f"Horovod links {ours}, but the launcher on the path belongs to {theirs}.",
+        evidence=f"{library.path}: {library.banner}\n{launcher.path}: {launcher.banner}",
+        fix=f"Put {ours}'s mpiexec first on the path, and unload or remove {theirs}.",
+    )

@@ -1,0 +1,85 @@
+"""Does the node have what the run asks for?"""
+
+from collections.abc import Iterator
+
+from nbkit.model.finding import Check, Finding
+from nbkit.model.node import Node
+from nbkit.model.run import Request
+from nbkit.rules.wording import count
+
+DRIVER_UNUSABLE = Check("driver-unusable", ("driver",))
+GPUS_ABSENT = Check("gpus-absent", ("gpu",))
+NODES_ABSENT = Check("nodes-absent", ("slurm",))
+SHM_TOO_SMALL = Check(
+    "shm-too-small",
+    ("shm",),
+    "https://docs.nvidia.com/deeplearning/nccl/user-guide/docs/troubleshooting.html",
+)
+MEMORY_TOO_SMALL = Check("memory-too-small", ("memory",))
+DISK_NEARLY_FULL = Check("disk-nearly-full", ("disk",))
+MORE_RANKS_THAN_CORES = Check("more-ranks-than-cores")
+
+DEFAULT_CPU_RANKS = 2
+LEAST_SHM_MIB = 256  # Docker's default of 64 is the usual culprit
+LEAST_DISK_MIB = 2048  # the smallest bundled stack takes 1.5 GB
+MIB_FOR_A_RANK = 400  # a TensorFlow rank of the training pass peaks at about 330
+
+
+def judge_resources(node: Node, request: Request) -> Iterator[Finding]:
+    yield from _gpus(node, request)
+    if request.nodes > 1:
+        yield NODES_ABSENT.left_open(
+            f"{request.nodes} nodes were asked for, but nbkit starts ranks on this machine only.",
+            fix="Run it on each node in turn, without --nodes.",
+        )
+    yield from _room(node, request.ranks or request.gpus or DEFAULT_CPU_RANKS)
+
+
+def _gpus(node: Node, request: Request) -> Iterator[Finding]:
+    if node.driver_error:
+        report = DRIVER_UNUSABLE.warned if request.gpus == 0 else DRIVER_UNUSABLE.failed
+        yield report(
+            f"The NVIDIA driver is installed but does not work: {node.driver_error}.",
+            fix="Show this to an administrator; after a driver update the node needs a reboot. "
+            "To test the CPUs meanwhile, use --gpus 0.",
+        )
+    elif request.gpus and node.gpus is not None:
+        if len(node.gpus) < request.gpus:
+            yield GPUS_ABSENT.left_open(
+                f"Asked for {count(request.gpus, 'GPU')}, but this node offers {len(node.gpus) or 'none'}.",
+                fix=f"Run on a GPU node (under Slurm, in a job with --gres=gpu:{request.gpus}) "
+                "and check CUDA_VISIBLE_DEVICES, or leave out --gpus.",
+            )
+        else:
+            yield GPUS_ABSENT.passed(f"The node offers {count(len(node.gpus), 'GPU')}.")
+
+
+def _room(node: Node, ranks: int) -> Iterator[Finding]:
+    if node.shm_free_mib is not None:
+        message = f"/dev/shm has {node.shm_free_mib:,} MiB free"
+        if node.shm_free_mib < LEAST_SHM_MIB:
+            yield SHM_TOO_SMALL.warned(
+                f"{message}; ranks on one node exchange data through it.",
+                fix="Clear it, or enlarge it to 1 GiB or more (Docker: --shm-size=1g).",
+            )
+        else:
+            yield SHM_TOO_SMALL.passed(f"{message}.")
+    if node.memory_mib is not None:
+        needed = ranks * MIB_FOR_A_RANK
+        if node.memory_mib < needed:
+            yield MEMORY_TOO_SMALL.warned(
+                f"{count(ranks, 'rank')} may need {needed:,} MiB, and there are {node.memory_mib:,}.",
+                fix=f"Use fewer ranks, or ask for more memory (Slurm: --mem={needed}M).",
+            )
+        else:
+            yield MEMORY_TOO_SMALL.passed(f"{node.memory_mib:,} MiB of memory hold {count(ranks, 'rank')}.")
+    if node.disk_free_mib is not None and node.disk_free_mib < LEAST_DISK_MIB:
+        yield DISK_NEARLY_FULL.warned(
+            f"The disk of nbkit's cache has {node.disk_free_mib:,} MiB free: too little for a new stack.",
+            fix="Point NBKIT_CACHE at a larger disk, or run `nbkit clean`.",
+        )
+    if node.cores is not None and node.cores < ranks:
+        yield MORE_RANKS_THAN_CORES.warned(
+            f"{ranks} ranks share {count(node.cores, 'core')}: the proofs hold, but the timings mean little.",
+            fix=f"Ask for {ranks} cores, or use fewer ranks.",
+        )

@@ -1,0 +1,40 @@
+"""Starts a run, or joins the one that a folder already holds."""
+
+import os
+import platform
+from collections.abc import Mapping
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from nbkit import __version__
+from nbkit.environments.catalogue import choose_stack, find_stack
+from nbkit.model.errors import InputError
+from nbkit.model.run import Request, RunRecord
+from nbkit.store.run_folder import RunFolder
+
+
+def start_run(stack: str | None, options: Mapping[str, Any], out: Path | None) -> RunFolder:
+    """Bad input is refused before anything is written."""
+    request = Request(**_given(options))
+    chosen = choose_stack(stack, platform.machine())
+    folder = RunFolder.create(out, chosen.name)
+    started = datetime.now().astimezone().isoformat(timespec="seconds")
+    folder.save(RunRecord(__version__, started, request, chosen))
+    return folder
+
+
+def join_run(folder: RunFolder, stack: str | None, options: Mapping[str, Any]) -> None:
+    """Whatever is asked for now must be what that run was started with."""
+    run = folder.load()
+    differing = [name for name, value in _given(options).items() if getattr(run.request, name) != value]
+    if stack not in (None, run.stack.path) and os.path.realpath(find_stack(str(stack))) != os.path.realpath(
+        run.stack.path
+    ):
+        differing.append("stack")
+    if differing:
+        raise InputError(f"{folder.path} holds a run with another value of {differing[0]}; give a new `out`")
+
+
+def _given(options: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value is not None}

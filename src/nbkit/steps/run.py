@@ -1,0 +1,158 @@
+"""One test of a stack on this node, a step at a time."""
+
+import os
+import platform
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from nbkit.environments.install import InstallError
+from nbkit.environments.provide import provide
+from nbkit.launch.local import local_launch, start_ranks
+from nbkit.launch.node_probe import probe_node
+from nbkit.launch.stack_probe import OutOfTime, probe_stack
+from nbkit.model.errors import InputError
+from nbkit.model.run import RunRecord, Setback
+from nbkit.readers.installed import read_installed
+from nbkit.readers.stacks import read_stack
+from nbkit.report import tables
+from nbkit.report.files import write_reports
+from nbkit.report.report import Report
+from nbkit.report.table import Table
+from nbkit.rules.attendance import whereabouts
+from nbkit.rules.plan import plan_training
+from nbkit.rules.runs import assess_run, can_go_on
+from nbkit.steps.opening import join_run, start_run
+from nbkit.store.files import log_to
+from nbkit.store.run_folder import RunFolder
+from nbkit.system.progress import say
+
+
+class Run:
+    """A run and its folder. The options are those of `nbkit run`.
+
+    If `out` already holds a run, this is that run. Each step first takes those before it that are missing.
+    A step that goes wrong raises nothing: it leaves a finding, and the later steps do nothing.
+    """
+
+    def __init__(
+        self,
+        stack: str | os.PathLike[str] | None = None,
+        *,
+        ranks: int | None = None,
+        gpus: int | None = None,
+        nodes: int | None = None,
+        engine: str | None = None,
+        timeout: float | None = None,
+        strict: bool | None = None,
+        out: str | os.PathLike[str] | None = None,
+    ) -> None:
+        options = dict(ranks=ranks, gpus=gpus, nodes=nodes, engine=engine, timeout=timeout, strict=strict)
+        # papermill turns `-p out 2027` into a number.
+        name = None if stack is None else str(stack)
+        path = None if out is None else Path(os.path.expanduser(str(out))).resolve()
+        self._is_new = not (path and RunFolder(path).holds_run)
+        if path and not self._is_new:
+            self._folder = RunFolder(path)
+            join_run(self._folder, name, options)
+        else:
+            self._folder = start_run(name, options, path)
+
+    @property
+    def folder(self) -> Path:
+        return self._folder.path
+
+    @property
+    def is_new(self) -> bool:
+        """False when `out` already held this run."""
+        return self._is_new
+
+    def __repr__(self) -> str:
+        return f"Run of {self._record.stack.name} in {self.folder}"
+
+    def probe_node(self) -> Table:
+        """Look at this machine."""
+        with self._step():
+            self._note(node=probe_node())
+        return tables.node_table(self._record.node)
+
+    def install(self) -> Table:
+        """Create the stack's environment, unless it is cached or was given as a folder."""
+        if not self._record.node:
+            self.probe_node()
+        with self._step() as run:
+            if run.node and can_go_on(run):
+                # Read again, since the record has no secrets and a channel may need one.
+                stack = read_stack(Path(run.stack.path), platform.machine())
+                with log_to(self._folder.log("install")) as log:
+                    environment = provide(stack, run.node.driver_cuda, log)
+                self._note(environment=environment, installed=read_installed(Path(environment.prefix)))
+        return self.report().stack
+
+    def probe_stack(self) -> Table:
+        """Import the stack's frameworks and Horovod, in its own Python."""
+        if not self._record.environment:
+            self.install()
+        with self._step() as run:
+            if run.environment and not run.setback:
+                say(f"Importing {run.stack.name}")
+                started = time.monotonic()
+                probe = probe_stack(run.environment, self._folder, run.request.timeout)
+                self._note(probe=probe, seconds_used=time.monotonic() - started)
+        return tables.probe_table(self._record.probe)
+
+    def train(self) -> Table:
+        """Run the training pass, once."""
+        if not self._record.probe:
+            self.probe_stack()
+        with self._step() as run:
+            if run.node and run.environment and run.probe and run.probe.launcher and can_go_on(run):
+                plan = plan_training(run.request, run.node, run.probe)
+                left = run.request.timeout - run.seconds_used
+                launch = local_launch(plan, run.probe.launcher, run.environment, self._folder, left)
+                self._note(launch=launch)
+                say(f"Training on {plan}")
+                outcome = start_ranks(launch, run.environment, self._folder, left)
+                self._note(launch=replace(launch, exit_code=outcome.exit_code, log_tail=outcome.tail))
+                if outcome.timed_out:
+                    raise OutOfTime(whereabouts(self._record.ranks))
+        return tables.ranks_table(self._record.ranks)
+
+    def environment_report(self) -> Report:
+        """Judge the node and the stack: is there a reason not to train?"""
+        return Report(assess_run(self._record, expect_training=False))
+
+    def report(self) -> Report:
+        """Judge the whole run. Without a training pass, the verdict is never a pass."""
+        return Report(assess_run(self._record))
+
+    def write_report(self) -> Report:
+        """The same, also written to report.html, report.json and junit.xml."""
+        write_reports(self._folder, self._record)
+        return self.report()
+
+    @property
+    def _record(self) -> RunRecord:
+        return self._folder.load()
+
+    def _note(self, **facts: object) -> None:
+        self._folder.save(replace(self._record, **facts))
+
+    @contextmanager
+    def _step(self) -> Iterator[RunRecord]:
+        """Gives the facts so far, and records whatever stops the step short."""
+        run = self._record
+        if run.launch or (self.folder / "report.json").exists():
+            raise InputError(f"the run in {self.folder} is over; start a new one, with another `out` or none")
+        try:
+            yield run
+        except InstallError as error:
+            self._note(setback=error.setback)
+        except OutOfTime as error:
+            self._note(setback=Setback("deadline", f"after {run.request.timeout:g} s, {error}"))
+        except KeyboardInterrupt:
+            self._note(setback=Setback("interrupt", ""))
+            raise

@@ -1,0 +1,48 @@
+"""Lists stacks, and installs one without running it."""
+
+import platform
+from pathlib import Path
+
+from msgspec import Struct
+
+from nbkit.environments.cache import Slot, slots
+from nbkit.environments.catalogue import named_stacks
+from nbkit.environments.provide import provide
+from nbkit.launch.node_probe import probe_node
+from nbkit.model.environment import Environment
+from nbkit.model.errors import InputError
+from nbkit.model.stack import Stack
+from nbkit.readers.stacks import read_stack
+
+
+class Listed(Struct, frozen=True):
+    name: str
+    path: str
+    title: str
+    size: int | None = None  # bytes; None if it is not installed
+    prefix: str | None = None
+
+
+def list_stacks() -> list[Listed]:
+    """The named stacks, then whatever else the cache holds."""
+    listed = [_named(name, path) for name, path in named_stacks().items()]
+    for slot in slots():
+        if (receipt := slot.receipt) and str(slot.prefix) not in {each.prefix for each in listed}:
+            title = f"Created from {receipt.stack}"
+            listed.append(Listed(slot.prefix.name, receipt.stack, title, receipt.size, str(slot.prefix)))
+    return listed
+
+
+def _named(name: str, path: Path) -> Listed:
+    try:
+        stack = read_stack(path, platform.machine())
+    except InputError as error:  # one bad file should not hide the rest
+        return Listed(name, str(path.absolute()), f"Unreadable: {error}")
+    slot = Slot.of(stack)
+    if receipt := slot.receipt:
+        return Listed(name, stack.path, stack.title, receipt.size, str(slot.prefix))
+    return Listed(name, stack.path, stack.title)
+
+
+def create_stack(stack: Stack) -> Environment:
+    return provide(stack, probe_node().driver_cuda, log=lambda line: None)

@@ -1,0 +1,1 @@
+"""What nbkit keeps on disk, and what it must never keep."""

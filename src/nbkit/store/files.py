@@ -1,0 +1,26 @@
+"""Writing files so that a reader never sees half of one."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from nbkit.store.secrets import Redactor
+
+
+def write_atomically(path: Path, text: str) -> None:
+    draft = path.with_name(f".{path.name}.{os.getpid()}")
+    try:
+        draft.write_text(text, encoding="utf-8", errors="replace")
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def log_to(path: Path) -> Iterator[Callable[[str], None]]:
+    """A function that appends one line to a log, without its secrets."""
+    redactor = Redactor()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("a", encoding="utf-8", errors="replace") as log:
+        yield lambda line: print(redactor.text(line), file=log, flush=True)

@@ -1,0 +1,20 @@
+"""Where things are."""
+
+import os
+from pathlib import Path
+
+_PACKAGE = Path(__file__).resolve().parent.parent
+
+
+def cache_folder() -> Path:
+    if chosen := os.environ.get("NBKIT_CACHE"):
+        return Path(chosen).expanduser().resolve()
+    from platformdirs import user_cache_path
+
+    return user_cache_path("nbkit").resolve()
+
+
+def bundled(name: str) -> Path:
+    """The `notebooks` or `envs` folder: the checkout's when run from one, else the wheel's."""
+    in_wheel = _PACKAGE / "bundled" / name
+    return in_wheel if in_wheel.is_dir() else _PACKAGE.parent.parent / name

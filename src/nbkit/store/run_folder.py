@@ -1,0 +1,91 @@
+"""The folder that holds all facts, logs, notebooks and reports of one run."""
+
+import itertools
+import json
+import re
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import replace
+
+from nbkit.model.errors import InputError
+from nbkit.model.run import RunRecord
+from nbkit.model.training import Rank
+from nbkit.store.files import write_atomically
+from nbkit.store.journal import read_journal
+from nbkit.store.secrets import Redactor
+
+FORMAT = 1
+_OURS = ("run.json", "report.json", "report.html", "junit.xml", "logs", "payload", "probes", "ranks")
+
+
+@dataclass(frozen=True)
+class RunFolder:
+    path: Path
+
+    @classmethod
+    def create(cls, out: Path | None, stack_name: str) -> "RunFolder":
+        """Claim `out`, or else a new folder under ./nbkit-runs. Nothing is ever overwritten."""
+        try:
+            path = (out or _new_folder(stack_name)).resolve()
+            path.mkdir(parents=True, exist_ok=True)
+            if taken := [name for name in _OURS if (path / name).exists()]:
+                raise InputError(f"{out} already holds {taken[0]}; give each run a new folder")
+            (path / "logs").mkdir()  # of two runs that race for one folder, the second fails here
+        except OSError as error:
+            raise InputError(f"cannot create the run folder {error.filename}: {error.strerror}") from None
+        return cls(path)
+
+    @property
+    def holds_run(self) -> bool:
+        return (self.path / "run.json").is_file()
+
+    @property
+    def ranks(self) -> Path:
+        return self.path / "ranks"
+
+    @property
+    def payload(self) -> Path:
+        return self.path / "payload"
+
+    def log(self, name: str) -> Path:
+        return self.path / "logs" / f"{name}.log"
+
+    def save(self, record: RunRecord) -> None:
+        facts = Redactor().data(msgspec.to_builtins(replace(record, ranks=())))
+        del facts["ranks"]  # each has a file of its own
+        write_atomically(self.path / "run.json", json.dumps({"format": FORMAT, **facts}, indent=1))
+
+    def load(self) -> RunRecord:
+        try:
+            facts = dict(json.loads((self.path / "run.json").read_bytes()))
+            if facts.get("format") != FORMAT:
+                raise InputError(
+                    f"{self.path} has run format {facts.get('format')}; this nbkit reads format {FORMAT}"
+                )
+            return replace(msgspec.convert(facts, RunRecord), ranks=self._load_ranks())
+        except (OSError, TypeError, ValueError, msgspec.ValidationError) as error:
+            raise InputError(f"cannot read the run in {self.path}: {error}") from None
+
+    def _load_ranks(self) -> tuple[Rank, ...]:
+        redactor = Redactor()
+        journals = map(read_journal, sorted(self.ranks.glob("*.jsonl")))
+        ranks = (msgspec.convert(redactor.data(facts), Rank) for facts in journals if "host" in facts)
+        return tuple(sorted(ranks, key=lambda rank: rank.number))
+
+
+def _new_folder(stack_name: str) -> Path:
+    label = re.sub(r"[^\w.-]+", "-", stack_name)[:60]
+    stem = f"{datetime.now():%Y%m%d-%H%M%S}-{label}"
+    runs = Path("nbkit-runs")
+    runs.mkdir(exist_ok=True)
+    for attempt in itertools.count(1):
+        path = runs / (stem if attempt == 1 else f"{stem}-{attempt}")
+        try:
+            path.mkdir()
+        except FileExistsError:
+            continue
+        break
+    return path

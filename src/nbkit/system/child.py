@@ -1,0 +1,134 @@
+"""The one way to start, watch and end a child process."""
+
+import os
+import selectors
+import subprocess
+import time
+import uuid
+from collections import deque
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+_TAIL_LINES = 40
+_LONGEST_LINE = 1 << 16
+_POLL_SECONDS = 0.1
+
+
+@dataclass(frozen=True)
+class Outcome:
+    exit_code: int | None  # negative for a signal; None when the time ran out
+    tail: str
+
+    @property
+    def timed_out(self) -> bool:
+        return self.exit_code is None
+
+
+def run_child(
+    argv: Sequence[str],
+    *,
+    timeout: float | None = None,
+    env: Mapping[str, str] = os.environ,
+    cwd: Path | None = None,
+    on_line: Callable[[str], None] = lambda line: None,
+) -> Outcome:
+    """Run a command, passing on each line that it prints. However this ends, nothing of it is left."""
+    deadline = None if timeout is None else time.monotonic() + timeout
+    tail: deque[str] = deque(maxlen=_TAIL_LINES)
+    with family() as mark:
+        child = subprocess.Popen(
+            argv,
+            env={**env, **mark},
+            cwd=cwd,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            start_new_session=True,  # Ctrl-C reaches us alone, and we end the family
+        )
+        try:
+            for line in _lines(child, deadline):
+                tail.append(line)
+                on_line(line)
+            return Outcome(child.poll(), "\n".join(tail))
+        finally:
+            _kill(_descendants(child))
+
+
+@contextmanager
+def family() -> Iterator[dict[str, str]]:
+    """A variable to start a process with. On exit, whatever inherited it is killed.
+
+    MPI launchers give each rank its own process group, and ranks outlive their launcher, so neither
+    groups nor parentage find them all.
+    """
+    mark = f"NBKIT_FAMILY_{uuid.uuid4().hex}"
+    try:
+        yield {mark: "1"}
+    finally:
+        while members := _bearers(mark):  # again, in case one was forking
+            if not _kill(members):
+                break
+
+
+def _lines(child: "subprocess.Popen[bytes]", deadline: float | None) -> Iterator[str]:
+    """The child's output until it exits. End of file would not do: an orphan can hold the pipe open."""
+    assert child.stdout
+    pending = b""
+    with child.stdout as pipe, selectors.DefaultSelector() as selector:
+        selector.register(pipe, selectors.EVENT_READ)
+        while deadline is None or time.monotonic() < deadline:
+            exited = child.poll() is not None
+            ready = selector.select(0 if exited else _POLL_SECONDS)
+            chunk = os.read(pipe.fileno(), _LONGEST_LINE) if ready else b""
+            *lines, pending = (pending + chunk).split(b"\n")
+            if len(pending) > _LONGEST_LINE:
+                lines, pending = [*lines, pending], b""
+            yield from (line.decode(errors="replace") for line in lines)
+            if exited and not chunk:
+                break
+            if ready and not chunk:
+                with suppress(subprocess.TimeoutExpired):
+                    child.wait(_POLL_SECONDS)
+    if pending:
+        yield pending.decode(errors="replace")
+
+
+def _descendants(child: "subprocess.Popen[bytes]") -> list[psutil.Process]:
+    """The child and all below it, even those that cleared their variables."""
+    if child.poll() is not None:
+        return []
+    root = psutil.Process(child.pid)
+    return [root, *root.children(recursive=True)]
+
+
+def _bearers(mark: str) -> list[psutil.Process]:
+    found = []
+    for process in psutil.process_iter():
+        with suppress(psutil.Error):
+            if mark in process.environ():
+                found.append(process)
+    return found
+
+
+def _kill(processes: list[psutil.Process]) -> bool:
+    """Whether all have gone. A process stuck inside a driver cannot be killed, and must not hold us."""
+    for process in processes:
+        with suppress(psutil.Error):
+            process.kill()
+    deadline = time.monotonic() + 5
+    while any(map(_is_alive, processes)):
+        if time.monotonic() > deadline:
+            return False
+        time.sleep(0.01)
+    return True
+
+
+def _is_alive(process: psutil.Process) -> bool:
+    try:
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.Error:
+        return False
