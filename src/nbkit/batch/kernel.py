@@ -5,6 +5,7 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 from jupyter_client.kernelspec import KernelSpec, KernelSpecManager
 from jupyter_client.manager import AsyncKernelManager
@@ -29,7 +30,7 @@ class _OwnInterpreter(KernelSpecManager):
 
 
 @contextmanager
-def private_kernel() -> Iterator[AsyncKernelManager]:
+def private_kernel(log: Path) -> Iterator[AsyncKernelManager]:
     """On exit the kernel is ended, with everything that it started."""
     parent = tempfile.gettempdir()
     if len(os.fsencode(parent)) > _LONGEST_SOCKET_FOLDER:
@@ -41,7 +42,9 @@ def private_kernel() -> Iterator[AsyncKernelManager]:
             ip=f"{folder}/kernel",
             connection_file=f"{folder}/kernel.json",
         )
-        run_sync(manager.start_kernel)(env={**os.environ, **mark, "IPYTHONDIR": folder}, stdout=sys.stderr)
+        env = {**os.environ, **mark, "IPYTHONDIR": folder}  # none of the user's start-up files
+        with log.open("a") as output:
+            run_sync(manager.start_kernel)(env=env, stdout=output, stderr=output)
         try:
             yield manager
         finally:

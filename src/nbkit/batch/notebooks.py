@@ -25,7 +25,7 @@ def execute_notebooks(folder: RunFolder, options: Mapping[str, object]) -> None:
     parameters = {"stack": folder.load().stack.path, **options, "out": str(folder.path)}
     logging.getLogger("papermill").setLevel(logging.CRITICAL)  # it would repeat the progress that we relay
     try:
-        with private_kernel() as kernel:
+        with private_kernel(folder.log("kernel")) as kernel:
             for name in NOTEBOOKS:
                 _execute(name, folder, parameters, kernel)
     except KeyboardInterrupt:

@@ -77,7 +77,7 @@ class _CondaNews:
                 tqdm(total=size, unit="B", unit_scale=True, mininterval=0.5, ncols=72) if size else None
             )
         elif "received" in news and self._bar is not None:
-            self._bar.update(min(news["received"], self._bar.total) - self._bar.n)
+            self._bar.update(min(news["received"], self.heard["download"]) - self._bar.n)
 
     def close(self) -> None:
         if self._bar is not None:

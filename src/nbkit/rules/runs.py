@@ -23,7 +23,9 @@ def assess_run(run: RunRecord, expect_training: bool = True) -> Assessment:
     findings = worst_first([*_before_training(run), *_training(run)])
     headline = run_headline(run, findings)
     if expect_training and not run.launch:
-        findings = worst_first([*findings, NOT_TRAINED.left_open("The training pass was not run.")])
+        # Where another finding already says why, this one should not ask for attention too.
+        report = NOT_TRAINED.left_open if can_go_on(run) else NOT_TRAINED.skipped
+        findings = worst_first([*findings, report("The training pass was not run.")])
     return Assessment(headline, findings, run.request.strict, run.stack, _components(run), run.node, run)
 
 

@@ -1,0 +1,63 @@
+"""Ways to call nbkit, and to read what it says."""
+
+import json
+import os
+import subprocess
+import sys
+import textwrap
+import time
+from pathlib import Path
+
+import psutil
+
+ROOT = Path(__file__).parent.parent
+HOROVOD_CPU = ROOT / "envs/horovod-cpu.yml"
+NBKIT = str(Path(sys.executable).with_name("nbkit"))
+
+
+def nbkit(*arguments, **variables):
+    env = {**os.environ, **{name: str(value) for name, value in variables.items()}}
+    return subprocess.run([NBKIT, *map(str, arguments)], capture_output=True, text=True, env=env, timeout=900)
+
+
+def nbkit_json(*arguments, **variables):
+    done = nbkit(*arguments, "--format", "json", **variables)
+    assert done.stdout, done.stderr
+    report = json.loads(done.stdout)
+    assert done.returncode == {"pass": 0, "fail": 1, "incomplete": 3}[report["verdict"]]
+    return report
+
+
+def refusal(done):
+    """The one line of a command that met bad input."""
+    assert (done.returncode, done.stdout) == (2, ""), done.stderr
+    (line,) = done.stderr.splitlines()
+    return line
+
+
+def ids(report, status):
+    return [finding["id"] for finding in report["findings"] if finding["status"] == status]
+
+
+def finding(report, id):
+    return next(finding for finding in report["findings"] if finding["id"] == id)
+
+
+def write(name, text):
+    path = Path(name)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(textwrap.dedent(text).lstrip("\n"))
+    return path
+
+
+def processes_of(folder):
+    """The live processes that were started for this run folder."""
+    everyone = psutil.process_iter(["cmdline"])
+    return [each for each in everyone if f"{Path(folder).resolve()}/ranks" in (each.info["cmdline"] or ())]
+
+
+def wait_until(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.05)

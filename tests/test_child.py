@@ -1,0 +1,38 @@
+import psutil
+import pytest
+
+from nbkit.system.child import run_child
+
+# In a session of its own and with its parent gone, as a rank is after its launcher dies.
+ORPHAN = "(setsid sleep 600 & echo $!)"
+
+
+def is_gone(pid):
+    return not psutil.pid_exists(int(pid)) or psutil.Process(int(pid)).status() == psutil.STATUS_ZOMBIE
+
+
+def test_output_and_exit_code_come_back():
+    lines = []
+    outcome = run_child(["sh", "-c", r"echo one; printf 'tw\377o' >&2; exit 7"], on_line=lines.append)
+    assert (outcome.exit_code, lines) == (7, ["one", "tw\ufffdo"])
+
+
+def test_an_orphan_neither_holds_us_up_nor_survives():
+    outcome = run_child(["sh", "-c", ORPHAN], timeout=60)
+    assert outcome.exit_code == 0
+    assert is_gone(outcome.tail)
+
+
+def test_a_timeout_ends_even_those_that_cleared_their_variables():
+    outcome = run_child(["sh", "-c", f"{ORPHAN}; env -i sleep 600 & echo $!; wait"], timeout=1)
+    assert outcome.timed_out
+    assert [is_gone(pid) for pid in outcome.tail.split()] == [True, True]
+
+
+def test_an_interrupt_ends_them_too():
+    def interrupt(pid):
+        raise KeyboardInterrupt(pid)
+
+    with pytest.raises(KeyboardInterrupt) as interrupted:
+        run_child(["sh", "-c", f"{ORPHAN}; sleep 600"], on_line=interrupt)
+    assert is_gone(*interrupted.value.args)

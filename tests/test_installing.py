@@ -1,0 +1,180 @@
+"""Creating, caching and removing environments."""
+
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+import venv
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import nbformat
+import pytest
+from helpers import HOROVOD_CPU, NBKIT, finding, ids, nbkit, nbkit_json, refusal, wait_until, write
+
+from nbkit.environments.activation import activated
+from nbkit.environments.cache import Slot
+from nbkit.environments.catalogue import choose_stack
+from nbkit.model.environment import Environment
+from nbkit.model.errors import InputError
+
+SMALL = "name: small\nchannels: [conda-forge]\ndependencies:\n  - python=3.9\n"
+
+
+def environments():
+    return [path for path in Path(os.environ["NBKIT_CACHE"]).glob("environments/*") if path.is_dir()]
+
+
+@pytest.fixture
+def dead_port():
+    with socket.socket() as reserved:
+        reserved.bind(("127.0.0.1", 0))
+        yield reserved.getsockname()[1]
+
+
+@pytest.fixture
+def warm_downloads(lasting_cache, tmp_path):
+    """An empty cache of environments, over downloads that are kept."""
+    (lasting_cache / "conda-downloads").mkdir(exist_ok=True)
+    (tmp_path / "cache").mkdir()
+    (tmp_path / "cache/conda-downloads").symlink_to(lasting_cache / "conda-downloads")
+
+
+def test_own_stacks_hide_bundled_ones():
+    write("envs/horovod-cpu.yaml", SMALL)
+    assert choose_stack("horovod-cpu", "x86_64").name == "small"
+
+
+def test_a_folder_that_only_shares_a_name_does_not_hide_a_stack():
+    Path("horovod-cpu").mkdir()
+    assert choose_stack("horovod-cpu", "x86_64").path == str(HOROVOD_CPU.resolve())
+
+
+def test_an_active_environment_is_the_default_only_with_a_framework(monkeypatch):
+    venv.create("active")
+    monkeypatch.setenv("VIRTUAL_ENV", "active")
+    assert choose_stack(None, "x86_64").name == "horovod-cpu"
+    (next(Path().glob("active/lib/python*/site-packages")) / "torch-2.1.0+cpu.dist-info").mkdir()
+    assert choose_stack(None, "x86_64").name == "active"
+
+
+def test_a_node_that_no_bundled_stack_suits_is_told_so():
+    with pytest.raises(InputError, match="no bundled stack suits"):
+        choose_stack(None, "riscv64")
+
+
+def test_the_cache_key_follows_packages_and_includes_but_not_comments_or_variables():
+    def slot(text, included="six==1.16.0"):
+        write("more.txt", included)
+        return Slot.of(choose_stack(str(write("a.yml", f"{text}  - pip: [-r more.txt]\n")), "x86_64"))
+
+    assert slot(SMALL) == slot(f"# a comment\nvariables: {{A: b}}\n{SMALL}")
+    assert slot(SMALL) != slot(SMALL.replace("3.9", "3.10"))
+    assert slot(SMALL) != slot(SMALL, included="six==1.17.0")
+
+
+def test_activation_runs_hooks_and_treats_names_as_text(tmp_path):
+    prefix = tmp_path / "a $(touch hacked) 'b"
+    write(prefix / "etc/conda/activate.d/hook.sh", 'export HOOKED="$CONDA_PREFIX"; set -- clobbered')
+    (prefix / "conda-meta").mkdir()
+    environment = Environment(str(prefix), cached=True, variables={"GREETING": "`id` $HOME"})
+    command = activated(environment, ["printenv", "HOOKED", "GREETING"])
+    assert subprocess.check_output(command, text=True).splitlines() == [str(prefix), "`id` $HOME"]
+    assert not Path("hacked").exists()
+
+
+def test_no_network_is_incomplete_and_keeps_no_token(dead_port):
+    stack = write("a.yml", SMALL.replace("conda-forge", f"'http://me:pa55w0rd@127.0.0.1:{dead_port}/c'"))
+    report = nbkit_json("run", stack, "--gpus", 0, "--out", "run")
+    assert report["verdict"] == "incomplete"
+    assert "nbkit create" in finding(report, "no-network")["fix"]
+    assert not environments()
+    assert not any("pa55w0rd" in path.read_text() for path in Path("run").rglob("*") if path.is_file())
+
+
+def test_an_unsolvable_stack_fails_with_the_solvers_reason(tmp_path):
+    write("channel/noarch/repodata.json", '{"packages": {}}')
+    done = nbkit("create", write("a.yml", SMALL.replace("conda-forge", f"'{tmp_path.as_uri()}/channel'")))
+    assert (done.returncode, done.stdout) == (1, "")
+    assert "stack-unsolvable" in done.stderr
+    assert "No candidates were found for python" in done.stderr
+    assert not environments()
+
+
+def test_clean_deletes_only_what_nbkit_made():
+    precious = write("cache/environments/mine/data.txt", "keep")
+    assert nbkit("clean").returncode == 0
+    assert precious.read_text() == "keep"
+
+
+def test_stacks_lists_the_rest_when_one_file_is_bad():
+    write("envs/bad.yml", "dependencies: [")
+    listing = nbkit("stacks").stdout
+    assert "Unreadable" in listing
+    assert "not installed  Horovod and TensorFlow on CPUs" in listing
+
+
+@pytest.mark.slow
+def test_a_stack_is_created_once_listed_registered_and_cleaned():
+    write("envs/more.txt", "six==1.16.0")
+    write("envs/small.yml", f"{SMALL}  - pip:\n    - -r more.txt\nvariables:\n  GREETING: hello there\n")
+    with ThreadPoolExecutor() as pool:
+        creations = list(pool.map(lambda _: nbkit("create", "small"), range(3)))
+    (prefix,) = {Path(done.stdout.strip()) for done in creations}
+    assert sum("MB to download" in done.stderr for done in creations) == 1
+    listed = json.loads(nbkit("stacks", "--format", "json").stdout)["stacks"][0]
+    assert (listed["name"], listed["size"] > 50e6) == ("small", True)
+
+    assert "nbkit-small" in nbkit("create", "small", "--kernel").stderr
+    assert not list(prefix.glob("lib/*/site-packages/ipykernel"))
+    cell = nbformat.v4.new_code_cell(
+        "import os, six; print(os.environ['GREETING'], six.__version__, six.__file__)"
+    )
+    nbformat.write(nbformat.v4.new_notebook(cells=[cell]), "in.ipynb")
+    papermill = [
+        sys.executable,
+        "-m",
+        "papermill",
+        "in.ipynb",
+        "out.ipynb",
+        "-k",
+        "nbkit-small",
+        "-l",
+        "python",
+    ]
+    subprocess.run(papermill, check=True)
+    assert nbformat.read("out.ipynb", 4).cells[0].outputs[0].text.startswith(f"hello there 1.16.0 {prefix}/")
+
+    with subprocess.Popen([prefix / "bin/python", "-c", "input()"], stdin=subprocess.PIPE) as user:
+        assert f"in use by process {user.pid}" in refusal(nbkit("clean"))
+    assert "Removed the Jupyter kernel nbkit-small" in nbkit("clean").stdout
+    assert not environments()
+    assert not Path("cache/conda-downloads").exists()
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("warm_downloads")
+def test_pip_failures_are_told_apart_and_leave_nothing(dead_port):
+    absent = write("a.yml", f"{SMALL}  - pip: [--no-index, six==99]\n")
+    assert ids(nbkit_json("run", absent, "--gpus", 0), "fail") == ["stack-unsolvable"]
+    offline = write("b.yml", f"{SMALL}  - pip: ['-i http://127.0.0.1:{dead_port}', six==99]\n")
+    assert "no-network" in ids(nbkit_json("run", offline, "--gpus", 0, PIP_RETRIES=1), "unknown")
+    assert not environments()
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("warm_downloads")
+def test_a_half_made_environment_is_removed_or_at_least_never_trusted():
+    stack = write("a.yml", SMALL)
+    with subprocess.Popen([NBKIT, "create", stack]) as creating:
+        wait_until(environments)
+        creating.send_signal(signal.SIGINT)
+    assert creating.returncode == 130
+    assert not environments()
+
+    leftover = write(Slot.of(choose_stack(str(stack), "x86_64")).prefix / "bin/leftover", "as after kill -9")
+    assert nbkit("create", stack).returncode == 0
+    assert not leftover.exists()
+    assert leftover.with_name("python").exists()
