@@ -25,6 +25,7 @@ Log = Callable[[str], None]
 _PIP_PROGRESS = re.compile(
     r"\s*(Collecting|Downloading|Building wheel for \S+ .*started|Installing collected)"
 )
+_ERROR_LINE = re.compile(r"(ERROR|[Ee]rror): |CMake Error|Could NOT find")
 _PIP_SETBACKS: dict[SetbackKind, str] = {
     # Offline, pip goes on to say that no distribution matches, so this comes first.
     "offline": r"Retry\(total=0.*after connection broken|Could not resolve host|Max retries exceeded",
@@ -102,8 +103,9 @@ def install_pip(environment: Environment, lines: tuple[str, ...], folder: Path, 
     if outcome.exit_code:
         kinds = (kind for kind, pattern in _PIP_SETBACKS.items() if re.search(pattern, "\n".join(said)))
         kind: SetbackKind = next(kinds, "build")
-        errors = [line for line in said if line.startswith("ERROR")] if kind == "unsolvable" else []
-        raise InstallError(kind, "\n".join(errors) or outcome.tail)
+        # A build's last lines only say that it failed; the cause is among its first errors.
+        errors = dict.fromkeys(line.strip()[:240] for line in said if _ERROR_LINE.search(line))
+        raise InstallError(kind, outcome.tail if kind == "offline" or not errors else "\n".join(errors))
 
 
 def compile_bytecode(environment: Environment) -> None:

@@ -16,7 +16,6 @@ _MOST_LINES = 15
 
 
 def judge_setback(setback: Setback, stack_name: str) -> Finding:
-    # A solver's explanation starts with what matters; a build's log ends with it.
     head = "\n".join(setback.detail.splitlines()[:_MOST_LINES])
     tail = last_lines(setback.detail, _MOST_LINES)
     match setback.kind:
@@ -36,7 +35,7 @@ def judge_setback(setback: Setback, stack_name: str) -> Finding:
         case "build":
             return BUILD_FAILED.failed(
                 f"pip could not install its part of {stack_name}.",
-                evidence=tail,
+                evidence=head,
                 fix="Mend the first error that pip gave; a source build needs its compilers in the stack.",
             )
         case "install":
