@@ -1,6 +1,7 @@
 name: horovod-cpu
 x-nbkit:
   title: Horovod and TensorFlow on CPUs, over MPICH
+  arch: x86_64
 channels:
   - conda-forge
 dependencies:
@@ -9,5 +10,3 @@ dependencies:
   - horovod=0.28.1=cpu_mpi_mpich*
   - mpich=4.3
   - numpy=1.26
-platforms:
-  - linux-64

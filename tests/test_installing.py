@@ -16,7 +16,7 @@ from helpers import HOROVOD_CPU, NBKIT, finding, ids, nbkit, nbkit_json, refusal
 
 from nbkit.environments.activation import activated
 from nbkit.environments.cache import Slot
-from nbkit.environments.catalogue import choose_stack
+from nbkit.environments.catalogue import default_stack, runnable_stack
 from nbkit.model.environment import Environment
 from nbkit.model.errors import InputError
 
@@ -44,31 +44,31 @@ def warm_downloads(lasting_cache, tmp_path):
 
 def test_own_stacks_hide_bundled_ones():
     write("envs/horovod-cpu.yaml", SMALL)
-    assert choose_stack("horovod-cpu", "x86_64").name == "small"
+    assert runnable_stack("horovod-cpu").name == "small"
 
 
 def test_a_folder_that_only_shares_a_name_does_not_hide_a_stack():
     Path("horovod-cpu").mkdir()
-    assert choose_stack("horovod-cpu", "x86_64").path == str(HOROVOD_CPU.resolve())
+    assert runnable_stack("horovod-cpu").path == str(HOROVOD_CPU.resolve())
 
 
 def test_an_active_environment_is_the_default_only_with_a_framework(monkeypatch):
     venv.create("active")
     monkeypatch.setenv("VIRTUAL_ENV", "active")
-    assert choose_stack(None, "x86_64").name == "horovod-cpu"
+    assert runnable_stack(None).name == "horovod-cpu"
     (next(Path().glob("active/lib/python*/site-packages")) / "torch-2.1.0+cpu.dist-info").mkdir()
-    assert choose_stack(None, "x86_64").name == "active"
+    assert runnable_stack(None).name == "active"
 
 
 def test_a_node_that_no_bundled_stack_suits_is_told_so():
     with pytest.raises(InputError, match="no bundled stack suits"):
-        choose_stack(None, "riscv64")
+        default_stack("riscv64")
 
 
 def test_the_cache_key_follows_packages_and_includes_but_not_comments_or_variables():
     def slot(text, included="six==1.16.0"):
         write("more.txt", included)
-        return Slot.of(choose_stack(str(write("a.yml", f"{text}  - pip: [-r more.txt]\n")), "x86_64"))
+        return Slot.of(runnable_stack(str(write("a.yml", f"{text}  - pip: [-r more.txt]\n"))))
 
     assert slot(SMALL) == slot(f"# a comment\nvariables: {{A: b}}\n{SMALL}")
     assert slot(SMALL) != slot(SMALL.replace("3.9", "3.10"))
@@ -174,7 +174,7 @@ def test_a_half_made_environment_is_removed_or_at_least_never_trusted():
     assert creating.returncode == 130
     assert not environments()
 
-    leftover = write(Slot.of(choose_stack(str(stack), "x86_64")).prefix / "bin/leftover", "as after kill -9")
+    leftover = write(Slot.of(runnable_stack(str(stack))).prefix / "bin/leftover", "as after kill -9")
     assert nbkit("create", stack).returncode == 0
     assert not leftover.exists()
     assert leftover.with_name("python").exists()

@@ -7,10 +7,11 @@ if TYPE_CHECKING:
     from nbkit.model.errors import InputError, NotReady
     from nbkit.report.report import Report
     from nbkit.report.table import Table
+    from nbkit.steps.api import check
     from nbkit.steps.run import Run
 
 __version__ = "0.1.0"
-__all__ = ["InputError", "NotReady", "Report", "Run", "Table"]
+__all__ = ["InputError", "NotReady", "Report", "Run", "Table", "check"]
 
 # Loaded on first use, so that `nbkit --help` and the payload pay for none of it.
 _HOMES = {
@@ -19,6 +20,7 @@ _HOMES = {
     "Report": "nbkit.report.report",
     "Run": "nbkit.steps.run",
     "Table": "nbkit.report.table",
+    "check": "nbkit.steps.api",
 }
 
 

@@ -8,13 +8,21 @@ from typing import Annotated, NoReturn
 import typer
 
 from nbkit import __version__
-from nbkit.cli import environments, run
+from nbkit.cli import check, environments, run
 from nbkit.model.errors import InputError
 
 BAD_INPUT, BUG, INTERRUPTED = 2, 70, 130
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
-for command in (run.run, environments.stacks, environments.create, environments.clean):
+for command in (
+    run.run,
+    check.check,
+    check.diff,
+    check.node,
+    environments.stacks,
+    environments.create,
+    environments.clean,
+):
     app.command()(command)
 
 

@@ -1,6 +1,5 @@
 """nbkit stacks, create and clean"""
 
-import platform
 from typing import Annotated
 
 import typer
@@ -30,7 +29,7 @@ def create(
     kernel: Annotated[bool, typer.Option("--kernel", help="Also register it as a Jupyter kernel.")] = False,
 ) -> None:
     """Install a stack without running it, and print its folder."""
-    from nbkit.environments.catalogue import choose_stack
+    from nbkit.environments.catalogue import runnable_stack
     from nbkit.environments.install import InstallError
     from nbkit.environments.kernel import register_kernel
     from nbkit.model.finding import EXIT_CODES, verdict_of
@@ -39,7 +38,7 @@ def create(
     from nbkit.steps.stacks import create_stack
     from nbkit.system.progress import say
 
-    chosen = choose_stack(stack, platform.machine())
+    chosen = runnable_stack(stack)
     try:
         environment = create_stack(chosen)
         if kernel:

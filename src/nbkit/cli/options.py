@@ -24,3 +24,16 @@ StackArgument = Annotated[
 ]
 FormatOption = Annotated[Format, typer.Option("--format", help="How to print the result.")]
 StrictOption = Annotated[bool, typer.Option("--strict", help="Count warn and unknown as failures.")]
+TargetOption = Annotated[
+    str | None,
+    typer.Option(
+        metavar="FILE_OR_NAME",
+        help="Judge against this node, not this machine: a file from `nbkit node`, "
+        "a capture of `nvidia-smi -q -x`, or a name in envs/nodes/.",
+    ),
+]
+ArchOption = Annotated[
+    str | None, typer.Option(metavar="A", help="The target's CPU: x86_64, aarch64, ppc64le.")
+]
+DriverOption = Annotated[str | None, typer.Option(metavar="V", help="The target's NVIDIA driver: 550.54.14.")]
+GpuModelOption = Annotated[str | None, typer.Option(metavar="MODEL", help="The target's GPU: A100.")]

@@ -5,7 +5,16 @@ from typing import Annotated
 
 import typer
 
-from nbkit.cli.options import Format, FormatOption, StackArgument, StrictOption
+from nbkit.cli.options import (
+    ArchOption,
+    DriverOption,
+    Format,
+    FormatOption,
+    GpuModelOption,
+    StackArgument,
+    StrictOption,
+    TargetOption,
+)
 
 
 def run(
@@ -26,24 +35,34 @@ def run(
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="The run folder. By default a new one in ./nbkit-runs.")
     ] = None,
+    target: TargetOption = None,
+    arch: ArchOption = None,
+    driver: DriverOption = None,
+    gpu_model: GpuModelOption = None,
+    force: Annotated[
+        bool, typer.Option("--force", help="Install and train even if the tables rule it out.")
+    ] = False,
     strict: StrictOption = False,
     format: FormatOption = Format.text,
 ) -> None:
     """Install a stack, train on it, and write a report."""
     from nbkit.model.finding import EXIT_CODES
+    from nbkit.model.node import Target
     from nbkit.report.terminal import plain, show, verdict_lines
     from nbkit.rules.runs import assess_run
     from nbkit.steps.opening import start_run
     from nbkit.system.progress import say
 
-    options = dict(ranks=ranks, gpus=gpus, nodes=nodes, engine=engine, timeout=timeout, strict=strict)
-    folder = start_run(stack, options, out)
+    options = dict(
+        ranks=ranks, gpus=gpus, nodes=nodes, engine=engine, timeout=timeout, strict=strict, force=force
+    )
+    folder = start_run(stack, options, Target(target, arch, driver, gpu_model), out)
     page = folder.path / "report.html"
     say(f"Testing {folder.load().stack.name}")
     try:
         from nbkit.batch.notebooks import execute_notebooks
 
-        execute_notebooks(folder, options)
+        execute_notebooks(folder, {**options, "target": target})
     except KeyboardInterrupt:
         say(f"\nInterrupted; nothing is left running.{f' Report: {page}' * page.exists()}")
         raise

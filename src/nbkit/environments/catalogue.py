@@ -1,58 +1,72 @@
-"""Finds the stack that a user names, or the one that they would want."""
+"""Finds the stack or node that a user names, or the stack that they would want."""
 
 import os
-from collections.abc import Iterator
+import platform
 from difflib import get_close_matches
 from pathlib import Path
 
 from nbkit.model.errors import InputError
-from nbkit.model.platforms import conda_platform
+from nbkit.model.platforms import arch_name, conda_platform
 from nbkit.model.stack import Stack
 from nbkit.readers.installed import is_environment, read_installed
-from nbkit.readers.stacks import read_stack
+from nbkit.readers.stacks import read_stacks
 from nbkit.rules.components import FRAMEWORKS, components_of
 from nbkit.store.places import bundled
 
 
 def named_stacks() -> dict[str, Path]:
     """Those of ./envs come first, and hide bundled ones of the same name."""
+    return _named(Path("envs"), bundled("envs"))
+
+
+def find_stack(name: str) -> Path:
+    return _find(name, named_stacks(), "stack")
+
+
+def find_node(name: str) -> Path:
+    return _find(name, _named(Path("envs/nodes"), bundled("envs") / "nodes"), "node")
+
+
+def default_stack(arch: str | None) -> Path:
+    """The active environment if it holds a framework, else the first bundled stack that suits."""
+    active = Path(os.environ.get("VIRTUAL_ENV") or os.environ.get("CONDA_PREFIX") or os.devnull)
+    if is_environment(active) and components_of(read_installed(active)).keys() & set(FRAMEWORKS):
+        return active
+    arch = arch or arch_name(platform.machine())
+    for path in (named_stacks()[name] for name in _named(bundled("envs"))):
+        platforms = read_stacks(path, arch)[0].platforms
+        if not platforms or conda_platform(arch) in platforms:
+            return path
+    raise InputError(f"no bundled stack suits a {arch} node; name a conda file or an environment's folder")
+
+
+def runnable_stack(name: str | None) -> Stack:
+    """The stack, as this machine would install or start it."""
+    path = default_stack(None) if name is None else find_stack(name)
+    stack = read_stacks(path, platform.machine())[0]
+    if not stack.recipe and stack.format != "installed":
+        raise InputError(
+            f"{path} is of a kind ({stack.format}) that `nbkit check` judges but nbkit does not install; "
+            "give a conda environment file, or the folder of an installed environment"
+        )
+    return stack
+
+
+def _named(*folders: Path) -> dict[str, Path]:
     named: dict[str, Path] = {}
-    for folder in (Path("envs"), bundled("envs")):
-        for path in _stack_files(folder):
+    for folder in folders:
+        for path in sorted([*folder.glob("*.yml"), *folder.glob("*.yaml")]):
             named.setdefault(path.stem, path)
     return named
 
 
-def find_stack(name: str) -> Path:
-    named = named_stacks()
+def _find(name: str, named: dict[str, Path], kind: str) -> Path:
     path = Path(os.path.expanduser(name))
-    # A folder that only shares a stack's name, such as an earlier `--out`, is not what was meant.
+    # A folder that only shares the name, such as an earlier `--out`, is not what was meant.
     if name and os.path.exists(path) and not (name in named and path.is_dir() and not is_environment(path)):
         return path
     if found := named.get(name.removesuffix(".yml").removesuffix(".yaml")):
         return found
-    close = get_close_matches(name, named, n=1)
-    hint = f"did you mean {close[0]}?" if close else f"the named stacks are {', '.join(named)}"
-    raise InputError(f"no stack, file or folder is called {name!r}; {hint}")
-
-
-def choose_stack(name: str | None, arch: str) -> Stack:
-    return _default_stack(arch) if name is None else read_stack(find_stack(name), arch)
-
-
-def _default_stack(arch: str) -> Stack:
-    """The active environment if it holds a framework, else the first bundled stack that suits."""
-    active = os.environ.get("VIRTUAL_ENV") or os.environ.get("CONDA_PREFIX")
-    if active and is_environment(Path(active)):
-        stack = read_installed(Path(active))
-        if components_of(stack).keys() & set(FRAMEWORKS):
-            return stack
-    for path in _stack_files(bundled("envs")):
-        stack = read_stack(named_stacks()[path.stem], arch)
-        if not stack.platforms or conda_platform(arch) in stack.platforms:
-            return stack
-    raise InputError(f"no bundled stack suits this {arch} node; name a conda file or an environment's folder")
-
-
-def _stack_files(folder: Path) -> Iterator[Path]:
-    yield from sorted([*folder.glob("*.yml"), *folder.glob("*.yaml")])
+    close = get_close_matches(name.lower(), named, n=1)
+    hint = f"did you mean {close[0]}?" if close else f"the named {kind}s are {', '.join(named)}"
+    raise InputError(f"no {kind}, file or folder is called {name!r}; {hint}")

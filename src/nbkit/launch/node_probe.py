@@ -25,7 +25,7 @@ def probe_node(patience: float = PATIENCE_SECONDS) -> Node:
     if outcome.timed_out:
         cause = f"no answer within {patience:g} s"
     if "arch" not in facts:
-        raise InputError(f"cannot examine this machine, which must run Linux: {cause}")
+        raise InputError(f"cannot examine this machine ({cause}); off Linux, describe the node with --target")
     if "gpus" not in facts:
         facts.setdefault("driver_error", cause)
     return msgspec.convert(facts, Node)

@@ -16,6 +16,7 @@ class Assessment(Struct, frozen=True):
     components: dict[str, Component]
     node: Node | None
     run: RunRecord | None = None
+    results: tuple["Assessment", ...] = ()  # one for each variant, where there are several
 
     @property
     def verdict(self) -> Verdict:

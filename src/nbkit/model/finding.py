@@ -5,10 +5,19 @@ from typing import Any, Literal, get_args
 
 from msgspec import Struct
 
+from nbkit.model.origin import Origin
+
 Status = Literal["fail", "warn", "unknown", "pass", "skip"]  # worst first
 Verdict = Literal["fail", "incomplete", "pass"]  # worst first
 
 EXIT_CODES: dict[Verdict, int] = {"pass": 0, "fail": 1, "incomplete": 3}
+
+
+class Pin(Struct, frozen=True):
+    """A line of a stack file, and what to put in its place; nothing, to remove it."""
+
+    replaces: Origin
+    text: str
 
 
 class Finding(Struct, frozen=True):
@@ -23,6 +32,7 @@ class Finding(Struct, frozen=True):
     source: str = ""
     ranks: tuple[int, ...] = ()
     hosts: tuple[str, ...] = ()
+    pins: tuple[tuple[Pin, ...], ...] = ()  # the fix as edits; any one group will do
     leaves_open: bool = False  # while this stands, the verdict cannot be a pass
 
     @property

@@ -25,3 +25,12 @@ class Node(Struct, frozen=True, omit_defaults=True):
     driver_cuda: str | None = None
     driver_error: str | None = None
     gpus: tuple[Gpu, ...] | None = None
+
+
+class Target(Struct, frozen=True, omit_defaults=True):
+    """How a user described a node other than this machine."""
+
+    target: str | None = None
+    arch: str | None = None
+    driver: str | None = None
+    gpu_model: str | None = None

@@ -1,6 +1,14 @@
 """CPU architectures, under the names that each ecosystem gives them."""
 
-_ALIASES = {"amd64": "x86_64", "x64": "x86_64", "64": "x86_64", "arm64": "aarch64", "ppc64el": "ppc64le"}
+ARCHES = ("x86_64", "aarch64", "ppc64le")
+_ALIASES = {
+    "amd64": "x86_64",
+    "x64": "x86_64",
+    "64": "x86_64",
+    "arm64": "aarch64",
+    "ppc64el": "ppc64le",
+    "power9": "ppc64le",
+}
 
 
 def arch_name(written: str) -> str:

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from nbkit.model.environment import Environment, Probe
 from nbkit.model.errors import InputError
-from nbkit.model.node import Node
+from nbkit.model.node import Node, Target
 from nbkit.model.stack import Stack
 from nbkit.model.training import Launch, Rank
 
@@ -27,6 +27,7 @@ class Request(Struct, frozen=True):
     engine: str = ENGINES[0]
     timeout: float = 600
     strict: bool = False
+    force: bool = False
 
     def __post_init__(self) -> None:
         for name, least in (("ranks", 1), ("gpus", 0), ("nodes", 1)):
@@ -36,8 +37,9 @@ class Request(Struct, frozen=True):
         timeout = self.timeout if type(self.timeout) in (int, float) else math.nan
         if not 0 < timeout <= LONGEST_TIMEOUT:
             raise InputError(f"timeout must be seconds, above 0 and at most a week, not {self.timeout!r}")
-        if type(self.strict) is not bool:
-            raise InputError(f"strict must be True or False, not {self.strict!r}")
+        for name in ("strict", "force"):
+            if type(getattr(self, name)) is not bool:
+                raise InputError(f"{name} must be True or False, not {getattr(self, name)!r}")
         if self.engine not in ENGINES:
             raise InputError(f"unknown engine {self.engine!r}; nbkit trains with {', '.join(ENGINES)}")
         if self.gpus and self.ranks and self.ranks != self.gpus * self.nodes:
@@ -61,6 +63,8 @@ class RunRecord(Struct, frozen=True):
     started: str
     request: Request
     stack: Stack
+    target: Target = Target()
+    target_node: Node | None = None  # what `target` described
     node: Node | None = None
     environment: Environment | None = None
     installed: Stack | None = None

@@ -1,29 +1,13 @@
 """A stack: the software that is wanted or installed."""
 
-from pathlib import PurePath
 from typing import Literal
 
 from msgspec import Struct
 
 from nbkit.model.finding import Finding
+from nbkit.model.origin import Origin
 
 Manager = Literal["conda", "pip", "system"]
-
-
-class Origin(Struct, frozen=True):
-    """Where something was read."""
-
-    file: str
-    line: int | None
-    text: str
-
-    @property
-    def place(self) -> str:
-        name = PurePath(self.file).name
-        return f"{name}:{self.line}" if self.line else name
-
-    def __str__(self) -> str:
-        return f"{self.place}  {self.text}"
 
 
 class Package(Struct, frozen=True, omit_defaults=True):
@@ -47,6 +31,13 @@ class Channel(Struct, frozen=True):
     origin: Origin
 
 
+class Download(Struct, frozen=True):
+    """A URL or path that is installed from directly, with no checksum to hold it still."""
+
+    address: str
+    origin: Origin
+
+
 class Recipe(Struct, frozen=True, omit_defaults=True):
     """What it takes to install a stack."""
 
@@ -62,7 +53,9 @@ class Stack(Struct, frozen=True, omit_defaults=True):
     packages: tuple[Package, ...]
     title: str = ""
     channels: tuple[Channel, ...] = ()
-    platforms: tuple[str, ...] = ()  # those it says it is for, in conda's spelling: `linux-64`
+    variant: str = ""  # which of the stacks in its file this is
+    downloads: tuple[Download, ...] = ()
+    platforms: tuple[str, ...] = ()  # the only ones that it is for, in conda's spelling: `linux-64`
     variables: dict[str, str] = {}
     recipe: Recipe | None = None
     remarks: tuple[Finding, ...] = ()  # what the reader could not follow, or read against the rules

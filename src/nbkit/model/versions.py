@@ -60,14 +60,26 @@ def _clause(text: str) -> str:
 
 @cache
 def allowed(spec: str) -> VersionRange:
-    return reduce(VersionRange.union, (SpecifierSet(part).to_range() for part in spec.split("|")))
+    # `<2.4` and `==2.4.*` both turn at 2.4.dev0; unless `>=2.4` does too, pre-releases fall in between.
+    parts = (re.sub(r"(>=[\d.]+)", r"\1.dev0", part or ">=0") for part in spec.split("|"))
+    return reduce(VersionRange.union, (SpecifierSet(part, prereleases=True).to_range() for part in parts))
 
 
+def both(spec: str, other: str) -> str:
+    """The spec of the versions that satisfy the two."""
+    if within(spec, other) or within(other, spec):
+        return spec if within(spec, other) else other
+    pairs = [f"{a},{b}" for a in spec.split("|") for b in other.split("|") if overlap(a, b)]
+    return "|".join(pairs) or ">1,<1"
+
+
+@cache
 def overlap(spec: str, other: str) -> bool:
     """Whether some version satisfies both."""
     return not allowed(spec).is_disjoint(allowed(other))
 
 
+@cache
 def within(spec: str, other: str) -> bool:
     """Whether every version that satisfies the first satisfies the second."""
     return allowed(spec).is_subset(allowed(other))
@@ -75,9 +87,11 @@ def within(spec: str, other: str) -> bool:
 
 def pinned(spec: str) -> str | None:
     """The release or series that a spec holds to, or None when it leaves the version open."""
+    if simple := re.fullmatch(r"==([\d.]*\d)(\.\*)?", spec):  # nearly all of a lock file
+        return simple[1]
     mentioned = _RELEASE.findall(spec)
     for version in mentioned:
-        if spec == f"=={version}.*" or allowed(spec) == allowed(f"=={version}"):
+        if within(spec, f"=={version}") and overlap(spec, f"=={version}"):
             return str(version)
     minors = (series(f"{version}.0") for version in mentioned if not allowed(spec).is_empty)
     return next((minor for minor in minors if within(spec, f"=={minor}.*")), None)

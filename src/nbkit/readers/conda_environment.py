@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterator
 
 from nbkit.model.finding import Check
+from nbkit.model.platforms import conda_platform
 from nbkit.model.stack import Channel, Package, Recipe, Stack
-from nbkit.readers.packages import from_conda_spec
+from nbkit.readers.packages import channels_of, from_conda_spec
 from nbkit.readers.requirements import Requirements
 from nbkit.readers.selectors import holds, selected
 from nbkit.readers.source import Source
@@ -13,14 +14,14 @@ from nbkit.readers.yaml_tree import Document, Fields, Text
 from nbkit.store.secrets import without_secrets
 
 SECRET_VARIABLE = Check("secret-variable")
-FIRST_LINE = r"""["']?(name|channels|dependencies|prefix|variables|platforms|x-nbkit)["']?\s*:|---|\{"""
+FIRST_LINE = r"""["']?(name|channels|dependencies|prefix|variables|x-nbkit)["']?\s*:|---|\{"""
 
 
 def recognises(source: Source) -> bool:
     return bool(source.find(r"""\s*\{?["']?(dependencies|channels)["']?\s*:"""))
 
 
-def read(source: Source, arch: str) -> Stack:
+def read(source: Source, arch: str) -> list[Stack]:
     source = selected(source.without(range(source.find(FIRST_LINE) or 0)), arch)
     document = Document(source)
     fields = document.root
@@ -52,22 +53,25 @@ def read(source: Source, arch: str) -> Stack:
         for name in declared
         if name not in variables
     ]
-    return Stack(
-        name=document.text(fields.get("name"), "name") or source.path.stem,
-        path=str(source.path.absolute()),
-        format="conda-env",
-        title=_title(document),
-        packages=(*packages, *pip.packages),
-        channels=(*channels, *pip.channels),
-        platforms=tuple(map(str, document.texts(fields.get("platforms"), "platforms"))),
+    extras = _extras(document)
+    recipe = Recipe(
+        channels=tuple(channel.address for channel in channels),
+        conda=tuple(package.origin.text for package in packages),
+        pip=tuple(pip.lines),
+    )
+    stack = source.stack(
+        "conda-env",
+        [*packages, *pip.packages],
+        name=document.text(fields.get("name"), "name"),
+        title=extras.get("title", ""),
+        channels=(*channels, *channels_of(packages), *pip.channels),
+        downloads=tuple(pip.downloads),
+        platforms=tuple(map(conda_platform, extras.get("arch", "").split())),
         variables=variables,
-        recipe=Recipe(
-            channels=tuple(channel.address for channel in channels),
-            conda=tuple(package.origin.text for package in packages),
-            pip=tuple(pip.lines),
-        ),
+        recipe=recipe,
         remarks=(*pip.remarks, *withheld),
     )
+    return [stack]
 
 
 def _dependencies(document: Document, arch: str) -> Iterator[tuple[bool, Text]]:
@@ -97,9 +101,11 @@ def _variables(document: Document) -> dict[str, str]:
     return variables
 
 
-def _title(document: Document) -> str:
+def _extras(document: Document) -> dict[str, str]:
     extras = document.fields(document.root.get("x-nbkit"), "x-nbkit")
     for key, value in extras.items():
-        if key != "title":
-            raise document.source.error(value.line, f"x-nbkit has no key `{key}`; it takes `title`")
-    return document.text(extras.get("title"), "title")
+        if key not in ("title", "arch"):
+            raise document.source.error(
+                value.line, f"x-nbkit has no key `{key}`; it takes `title` and `arch`"
+            )
+    return {key: document.text(value, key) for key, value in extras.items()}

@@ -7,7 +7,8 @@ from pathlib import Path
 import msgspec
 
 from nbkit.model.errors import InputError
-from nbkit.model.stack import Origin, Package, Stack
+from nbkit.model.origin import Origin
+from nbkit.model.stack import Package, Stack
 from nbkit.readers.packages import constrained, exactly
 
 

@@ -4,14 +4,17 @@ import os
 import re
 import shlex
 from collections.abc import Iterable, Iterator
+from itertools import takewhile
 from pathlib import Path
 
 from packaging.markers import Marker
 
 from nbkit.model.finding import Check, Finding
-from nbkit.model.stack import Channel, Origin, Package
+from nbkit.model.origin import Origin
+from nbkit.model.stack import Channel, Download, Package, Stack
 from nbkit.model.versions import overlap
 from nbkit.readers.packages import constrained
+from nbkit.readers.pasted import without_surroundings
 from nbkit.readers.pip_line import PipLine, Wanted, parse_line
 from nbkit.readers.source import Source
 
@@ -19,7 +22,25 @@ FORMAT = "https://pip.pypa.io/en/stable/reference/requirements-file-format/"
 MISSING_INCLUDE = Check("missing-include", source=FORMAT)
 NOT_PIP_SYNTAX = Check("not-pip-syntax", source=FORMAT)
 MOST_INCLUDES = 100
+_CHECKSUM = re.compile(r"--hash=|[#&](sha\d+|md5)=")
+_PIP_LIST_HEADER = re.compile(r"Package +Version|-+ +-[- ]*$")
+_TITLE = re.compile(r"(?!-|\S+ +\d[\w.+]*$)[^=<>@;]*\s[^=<>@;]*$|\S+\.(txt|in):?$")
 _PYTHONS = ("2.7", *(f"3.{minor}" for minor in range(5, 20)))
+
+
+def read(source: Source, arch: str) -> list[Stack]:
+    pip = Requirements(arch)
+    pip.add(source, _below_title(source))
+    details = dict(channels=tuple(pip.channels), downloads=tuple(pip.downloads), remarks=tuple(pip.remarks))
+    return [source.stack("requirements", pip.packages, "", **details)]
+
+
+def _below_title(source: Source) -> list[tuple[int, str]]:
+    """Without the header of `pip list`, or up to three lines of prose above a file with pins in it."""
+    lines = [(number, text) for number, text in logical_lines(source) if not _PIP_LIST_HEADER.match(text)]
+    title = list(takewhile(lambda line: _TITLE.match(line[1]), lines[:3]))
+    has_pins = any(re.match(r"[\w.\[\],-]+\s*[=<>~]=", text) for _, text in lines[len(title) :])
+    return lines[len(title) * has_pins :]
 
 
 class Requirements:
@@ -27,6 +48,7 @@ class Requirements:
 
     def __init__(self, arch: str, python: str = "") -> None:
         self.channels: list[Channel] = []
+        self.downloads: list[Download] = []
         self.lines: list[str] = []  # the same requirements, as pip would accept them
         self._packages: list[Package] = []
         self._constraints: list[Package] = []
@@ -73,6 +95,9 @@ class Requirements:
         packages = filter(None, (self._package(wanted, origin) for wanted in line.wanted))
         (self._constraints if as_constraints else self._packages).extend(packages)
         self.channels += [Channel(address, "pip", origin) for address in line.indexes]
+        self.downloads += [
+            Download(each.url, origin) for each in line.wanted if each.url and not _CHECKSUM.search(each.text)
+        ]
         if not as_constraints:
             self.lines += [*line.options, *(wanted.text for wanted in line.wanted)]
         if line.pip_would_refuse:
@@ -114,7 +139,7 @@ class Requirements:
         elif path.resolve() not in self._followed:
             if len(self._followed) > MOST_INCLUDES:
                 raise source.error(number, f"more includes than the limit of {MOST_INCLUDES}")
-            included = Source.read(path)
+            included = without_surroundings(Source.read(path))
             self.add(included, logical_lines(included), as_constraints)
 
 

@@ -2,11 +2,14 @@
 
 import json
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from nbkit.model.errors import InputError
-from nbkit.model.stack import Origin
+from nbkit.model.origin import Origin
+from nbkit.model.stack import Package, Stack
 
 MOST_BYTES = 20_000_000
 LONGEST_LINE = 20_000
@@ -51,6 +54,9 @@ class Source:
     def without(self, numbers: set[int] | range) -> "Source":
         """Those lines are blanked, so that the others keep their numbers."""
         return Source(self.path, tuple("" if number in numbers else line for number, line in self.numbered()))
+
+    def stack(self, format: str, packages: Iterable[Package], name: str = "", **details: Any) -> Stack:
+        return Stack(name or self.path.stem, str(self.path.absolute()), format, tuple(packages), **details)
 
     def origin(self, line: int, text: str | None = None) -> Origin:
         return Origin(str(self.path.absolute()), line, (text or self.lines[line - 1]).strip())

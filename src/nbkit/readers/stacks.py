@@ -1,17 +1,44 @@
-"""Reads a stack, whatever its format."""
+"""Reads a stack, whatever its format. The content decides which that is, never the name."""
 
+import re
 from pathlib import Path
 
+from nbkit.model.errors import InputError
 from nbkit.model.stack import Stack
-from nbkit.readers import conda_environment
+from nbkit.readers import (
+    conda_environment,
+    conda_list,
+    conda_lock,
+    debian_control,
+    pixi_lock,
+    requirements,
+    shell_pins,
+    srcinfo,
+)
 from nbkit.readers.installed import read_installed
+from nbkit.readers.pasted import without_surroundings
 from nbkit.readers.source import Source
 
+# The more telling signs first. What none of these recognises is tried as a requirements file.
+_FORMATS = (pixi_lock, conda_lock, srcinfo, conda_environment, debian_control, shell_pins, conda_list)
 
-def read_stack(path: Path, arch: str) -> Stack:
-    if path.is_dir():
-        return read_installed(path)
-    source = Source.read(path)
-    if not conda_environment.recognises(source):
-        raise source.error(None, "not a conda environment file: it has no `dependencies:` list")
-    return conda_environment.read(source, arch)
+
+def read_stacks(path: Path, arch: str | None, variant: str | None = None) -> list[Stack]:
+    """One stack, or one for each variant. `arch` settles selectors, markers and a lock's platform."""
+    stacks = [read_installed(path)] if path.is_dir() else _read_file(path, arch or "")
+    if not any(stack.packages or stack.remarks for stack in stacks) and not path.is_dir():
+        raise InputError(f"{path}: it names no package")
+    if variant is None:
+        return stacks
+    if chosen := [stack for stack in stacks if variant in (stack.variant, *re.split("[|/]", stack.variant))]:
+        return chosen
+    raise InputError(
+        f"{path} has no variant {variant!r}; it has {', '.join(each.variant for each in stacks) or 'none'}"
+    )
+
+
+def _read_file(path: Path, arch: str) -> list[Stack]:
+    source = without_surroundings(Source.read(path))
+    reader = next((each for each in _FORMATS if each.recognises(source)), requirements)
+    is_lock = reader in (pixi_lock, conda_lock)
+    return list(reader.read(source, arch if is_lock else arch or "x86_64"))

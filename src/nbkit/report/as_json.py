@@ -6,6 +6,7 @@ import msgspec
 
 from nbkit.model.assessment import Assessment
 from nbkit.model.run import RunRecord
+from nbkit.model.stack import Component
 from nbkit.store.secrets import Redactor
 
 SCHEMA = 1
@@ -18,21 +19,30 @@ def json_text(data: object) -> str:
 
 def report_object(assessment: Assessment) -> dict[str, Any]:
     run = assessment.run
-    report = {
+    report: dict[str, object] = {
         "schema": SCHEMA,
         "verdict": assessment.verdict,
         "headline": assessment.headline,
         "stack": {
             "name": assessment.stack.name,
             "path": assessment.stack.path,
-            "components": {name: {"version": each.version} for name, each in assessment.components.items()},
+            "components": {name: _component(each) for name, each in assessment.components.items()},
         },
         "findings": assessment.findings,
         "node": assessment.node,
         "environment": {"prefix": run.environment.prefix} if run and run.environment else None,
         "training": run and _training(run),
     }
+    if assessment.stack.variant:
+        report["variant"] = assessment.stack.variant
+    if assessment.results:
+        report["results"] = [report_object(result) for result in assessment.results]
     return dict(Redactor().data(msgspec.to_builtins(report)))
+
+
+def _component(component: Component) -> dict[str, object]:
+    origin = component.package.origin
+    return {"version": component.version, "origin": origin if origin.file else None}
 
 
 def _training(run: RunRecord) -> dict[str, object] | None:

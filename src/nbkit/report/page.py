@@ -2,6 +2,8 @@
 
 import shlex
 
+from msgspec.structs import asdict
+
 from nbkit.model.assessment import Assessment
 from nbkit.model.run import Request, RunRecord
 from nbkit.report import tables
@@ -17,6 +19,7 @@ def page_text(assessment: Assessment, run: RunRecord) -> str:
         stack=tables.stack_table(assessment),
         probe=tables.probe_table(run.probe),
         node=tables.node_table(run.node),
+        target=tables.node_table(run.target_node),
         ranks=tables.ranks_table(run.ranks),
         picture=training_picture(run.ranks),
         command=_command(run),
@@ -30,4 +33,6 @@ def _command(run: RunRecord) -> str:
         value = getattr(run.request, name)
         if value != getattr(Request(), name):
             words += [f"--{name}"] if value is True else [f"--{name}", str(value)]
+    for name, value in asdict(run.target).items():
+        words += [f"--{name.replace('_', '-')}", value] if value else []
     return shlex.join(words)

@@ -1,7 +1,7 @@
 """The short verdict for a terminal."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 
 from rich.console import Console
 from rich.text import Text
@@ -33,6 +33,26 @@ def verdict_lines(assessment: Assessment) -> list[Text]:
         verdict_line(assessment.verdict, assessment.headline),
         plain(tally(assessment.findings), "dim"),
     ]
+
+
+def check_lines(assessment: Assessment) -> Iterator[Text]:
+    """What was read, so that a misreading shows; then the verdict."""
+    for result in assessment.results or [assessment]:
+        stack = result.stack
+        yield plain(f"{stack.name}{f', variant {stack.variant}' * bool(stack.variant)}", "bold")
+        rows = [
+            (name, each.version or each.spec or "open", str(each.package.origin))
+            for name, each in result.components.items()
+        ]
+        yield from column_lines([*rows, *[("horovod", "absent", "")] * ("horovod" not in result.components)])
+        yield Text()
+    yield from verdict_lines(assessment)
+
+
+def column_lines(rows: Iterable[Sequence[str]]) -> list[Text]:
+    rows = list(rows)
+    widths = [min(max(map(len, column)), 40) for column in zip(*rows, strict=True)]
+    return [plain(f"  {'  '.join(map(str.ljust, row, widths))}".rstrip()) for row in rows]
 
 
 def verdict_line(verdict: str, headline: str) -> Text:

@@ -1,30 +1,83 @@
 """Finds the components among a stack's packages."""
 
-from nbkit.model.stack import Component, Stack
+import re
+from collections import defaultdict
+from functools import lru_cache
+from typing import get_args
 
-FRAMEWORKS = ("tensorflow", "pytorch", "jax", "mxnet", "cntk")
-_NAMES = {
-    "python": "python",
-    "tensorflow": "tensorflow",
-    "tensorflow-cpu": "tensorflow",
-    "torch": "pytorch",
-    "pytorch": "pytorch",
-    "horovod": "horovod",
-    "keras": "keras",
-    "numpy": "numpy",
-    "protobuf": "protobuf",
-    "cudatoolkit": "cuda",
-    "cuda-version": "cuda",
-    "cudnn": "cudnn",
-    "nccl": "nccl",
-    "mpich": "mpi",
-    "openmpi": "mpi",
-}
+from nbkit.knowledge.rows import Framework, Name, Part
+from nbkit.knowledge.tables import tables
+from nbkit.model.stack import Component, Package, Stack
+from nbkit.model.versions import allowed, both, pinned
+from nbkit.rules.hints import cuda_named_by
+
+FRAMEWORKS: tuple[str, ...] = get_args(Framework)
+_ORDER = ("python", *FRAMEWORKS, *get_args(Part))
+
+
+def name_row(package: Package) -> Name | None:
+    found = _match(package.name, package.manager, tables().names)
+    return found[0] if found else None
+
+
+@lru_cache(maxsize=4096)
+def _match(name: str, manager: str, rows: tuple[Name, ...]) -> tuple[Name, str | None] | None:
+    for row in rows:
+        if manager in row.managers and (found := re.fullmatch(row.pattern, name)):
+            return row, found.groupdict().get("series")
+    return None
+
+
+def candidates_of(stack: Stack) -> dict[str, list[Component]]:
+    """Every package that is a component, with the one that speaks for it first."""
+    rows = tables().names
+    same: dict[tuple[str, str], list[Package]] = defaultdict(list)
+    for package in stack.packages:
+        same[package.name, package.manager].append(package)
+    ranked = []
+    for (name, manager), packages in same.items():
+        if (found := _match(name, manager, rows)) and not found[0].marker:
+            row, series = found
+            component = _component(row.component, packages, series)
+            # pip installs after conda, and over it; but NVIDIA's wheels go beside conda's libraries.
+            overlays = manager == "pip" and bool(component.spec) and not name.startswith("nvidia-")
+            rank = (not overlays, component.version is None, not component.spec, rows.index(row))
+            ranked.append((_ORDER.index(row.component), rank, component))
+    candidates = defaultdict(list)
+    for _, _, component in sorted(ranked, key=lambda each: each[:2]):
+        candidates[component.name].append(component)
+    return dict(candidates)
+
+
+def _component(name: str, packages: list[Package], series: str | None) -> Component:
+    """One package, however many lines speak of it."""
+    spec = joint_spec(packages)
+    if allowed(spec).is_empty:  # a rule reports that; the others go by the last line
+        spec = packages[-1].spec
+    if series:
+        spec = both(spec, f"=={series.replace('-', '.')}.*")
+    package = next((each for each in packages if each.version and each.spec == spec), None)
+    if package:
+        return Component(name, package.version, spec, package)
+    package = max(packages, key=lambda each: bool(each.version))
+    version = pinned(spec) or (series and series.replace("-", "."))
+    return Component(name, version, spec, package)
+
+
+def joint_spec(packages: list[Package]) -> str:
+    """All lines hold at once, except those under a condition, of which one does."""
+    alternatives = [package.spec for package in packages if package.conditional]
+    spec = "|".join(alternatives) if all(alternatives) else ""
+    for package in packages:
+        if not package.conditional and package.spec != spec:
+            spec = both(spec, package.spec)
+    return spec
 
 
 def components_of(stack: Stack) -> dict[str, Component]:
-    return {
-        _NAMES[package.name]: Component(_NAMES[package.name], package.version, package.spec, package)
-        for package in stack.packages
-        if package.name in _NAMES
-    }
+    components = {name: first for name, (first, *_) in candidates_of(stack).items()}
+    if "cuda" not in components:
+        for package in (component.package for component in components.values()):
+            if cuda := cuda_named_by(package):
+                return {**components, "cuda": Component("cuda", cuda, f"=={cuda}.*", package)}
+    return components

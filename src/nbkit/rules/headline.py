@@ -1,8 +1,9 @@
-"""A run in a line: what decided the verdict, and how far the proof reaches."""
+"""A result in a line: what decided the verdict, and how far the proof reaches."""
 
 from nbkit.model.finding import Finding
 from nbkit.model.run import RunRecord
 from nbkit.model.training import Plan
+from nbkit.rules.case import Case
 from nbkit.rules.wording import NAMES
 
 
@@ -36,3 +37,16 @@ def _success(run: RunRecord, plan: Plan) -> str:
     else:
         limit = "GPUs and NCCL not tested."
     return f"Trains on {plan} over {NAMES.get(backend, backend)}. {limit}"
+
+
+def check_headline(case: Case, findings: tuple[Finding, ...], strict: bool) -> str:
+    node, cause = case.node, deciding_sentence(findings, strict)
+    facts = [node.arch, *case.gpus, node.driver and f"driver {node.driver}"]
+    where = f" on {', '.join(filter(None, facts))}" if any(facts) else ""
+    if not cause:
+        cause = f"Nothing in the tables rules out {case.stack.name}{where}. "
+        if not case.frameworks:
+            cause += "It holds no framework. "
+        elif case.cuda_users and node.gpus == ():
+            cause += "No GPU here: give --gpu-model and --driver, or --target, to judge those. "
+    return f"{cause}Nothing was installed or run."

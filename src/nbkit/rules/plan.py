@@ -8,11 +8,11 @@ from nbkit.model.node import Node
 from nbkit.model.run import Request
 from nbkit.model.training import Plan
 from nbkit.model.versions import numbers
+from nbkit.rules.gpu import CPU_BUILD
 from nbkit.rules.resources import DEFAULT_CPU_RANKS, GPUS_ABSENT
 from nbkit.rules.wording import count
 
 NO_ENGINE = Check("no-engine", ("horovod",))
-CPU_BUILD = Check("cpu-build-on-gpu-node", ("tensorflow",))
 NO_NCCL = Check(
     "horovod-without-nccl", ("horovod",), "https://github.com/horovod/horovod/blob/v0.28.1/docs/gpus.rst"
 )
@@ -42,6 +42,7 @@ def judge_plan(request: Request, node: Node, probe: Probe) -> Iterator[Finding]:
         report = CPU_BUILD.failed if request.gpus else CPU_BUILD.warned
         yield report(
             f"This node offers {count(gpus, 'GPU')}, but TensorFlow {tensorflow.version} is a CPU build.",
+            components=("tensorflow",),
             fix=f'Use a CUDA build (conda-forge: "tensorflow={tensorflow.version}=cuda*"), '
             "or say --gpus 0 to test the CPUs.",
         )

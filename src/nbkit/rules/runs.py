@@ -2,26 +2,38 @@
 
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from nbkit.model.assessment import Assessment
 from nbkit.model.finding import Check, Finding, verdict_of, worst_first
+from nbkit.model.node import Node
+from nbkit.model.origin import Origin
 from nbkit.model.run import RunRecord
-from nbkit.model.stack import Component, Origin, Package
+from nbkit.model.stack import Component, Package
 from nbkit.model.versions import spec_of, split_version
 from nbkit.rules.attendance import judge_attendance
+from nbkit.rules.case import Case
 from nbkit.rules.components import components_of
+from nbkit.rules.gpu import CPU_BUILD
 from nbkit.rules.headline import run_headline
 from nbkit.rules.imports import judge_imports
 from nbkit.rules.plan import judge_plan, judge_reach
+from nbkit.rules.platform import judge_platform
 from nbkit.rules.proofs import judge_proofs
+from nbkit.rules.reproducibility import judge_reproducibility
 from nbkit.rules.resources import judge_resources
 from nbkit.rules.setbacks import judge_setback
+from nbkit.rules.stacks import judge_compatibility
 
 NOT_TRAINED = Check("not-trained")
 
 
 def assess_run(run: RunRecord, expect_training: bool = True) -> Assessment:
-    findings = worst_first([*_before_training(run), *_training(run)])
+    files = [*run.stack.remarks, *judge_reproducibility(Case(run.stack, Node()))]
+    findings = worst_first([*_by_the_tables(run), *_as_observed(run), *_training(run), *files])
     headline = run_headline(run, findings)
+    if _is_ruled_out(run):
+        headline += " Nothing was downloaded; --force tries anyway."
     if expect_training and not run.launch:
         # Where another finding already says why, this one should not ask for attention too.
         report = NOT_TRAINED.left_open if can_go_on(run) else NOT_TRAINED.skipped
@@ -30,11 +42,32 @@ def assess_run(run: RunRecord, expect_training: bool = True) -> Assessment:
 
 
 def can_go_on(run: RunRecord) -> bool:
-    return verdict_of(tuple(_before_training(run)), strict=False) == "pass"
+    return not _is_ruled_out(run) and verdict_of(tuple(_as_observed(run)), strict=False) == "pass"
 
 
-def _before_training(run: RunRecord) -> Iterator[Finding]:
-    yield from run.stack.remarks
+def _is_ruled_out(run: RunRecord) -> bool:
+    """The tables can save a download. Once a stack is there, trying it is cheap and says more."""
+    if run.request.force or run.environment or run.stack.format == "installed":
+        return False
+    return any(finding.status == "fail" for finding in _by_the_tables(run))
+
+
+def _by_the_tables(run: RunRecord) -> Iterator[Finding]:
+    if not run.node:
+        return
+    stack = replace(run.installed, variables=run.stack.variables) if run.installed else run.stack
+    target, gpus = run.target_node, run.request.gpus
+    wants_gpu = bool(gpus) if gpus is not None else bool(target and target.gpus) or None
+    if target and target.arch != run.node.arch:  # it must still be installed here
+        yield from (each for each in judge_platform(Case(stack, run.node)) if each.status == "fail")
+    for finding in judge_compatibility(Case(stack, target or run.node, wants_gpu)):
+        if finding.id == CPU_BUILD.id and run.probe and not target:
+            continue  # the framework itself has now said how it was built
+        # Training here answers what the tables could not, though not for another node.
+        yield replace(finding, leaves_open=False) if run.launch and not target else finding
+
+
+def _as_observed(run: RunRecord) -> Iterator[Finding]:
     if run.node:
         yield from judge_resources(run.node, run.request)
     if run.node and run.probe:

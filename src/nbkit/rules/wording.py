@@ -4,12 +4,39 @@ import re
 from collections.abc import Iterable
 from itertools import pairwise
 
+from nbkit.model.stack import Component
+
 NAMES = {
     "python": "Python", "tensorflow": "TensorFlow", "pytorch": "PyTorch", "jax": "JAX", "mxnet": "MXNet",
     "cntk": "CNTK", "horovod": "Horovod", "keras": "Keras", "numpy": "NumPy", "protobuf": "protobuf",
     "cuda": "CUDA", "cudnn": "cuDNN", "nccl": "NCCL", "mpi": "MPI", "gloo": "Gloo", "gcc": "GCC",
-    "driver": "driver", "rocm": "ROCm", "ddl": "DDL", "ccl": "oneCCL",
+    "driver": "driver", "rocm": "ROCm", "ddl": "DDL", "ccl": "oneCCL", "glibc": "glibc",
+    "gpu": "compute capability",
 }  # fmt: skip
+
+
+def label(component: Component) -> str:
+    """`NumPy 2.0.0`, or `NumPy 1.20 or newer`."""
+    if component.name == "gpu":
+        return f"the {component.package.name} (compute capability {component.version})"
+    name = component.package.name if component.name == "mpi" else NAMES[component.name]
+    return f"{name} {component.version or describe(component.spec)}".strip()
+
+
+def describe(spec: str) -> str:
+    """A spec in words, where that is shorter to read."""
+    if exact := re.fullmatch(r"==([\d.]*\d)(\.\*)?", spec):
+        return exact[1]
+    if minors := re.fullmatch(r">=(\d+\.\d+),<(\d+)\.([1-9]\d*)", spec):
+        return f"{minors[1]} to {minors[2]}.{int(minors[3]) - 1}"
+    if bound := re.fullmatch(r"(>=|<)([\d.]+)", spec):
+        return f"{bound[2]} or newer" if bound[1] == ">=" else f"older than {bound[2]}"
+    return spec
+
+
+def evidence(*components: Component) -> str:
+    origins = (each.package.origin for each in components)
+    return "\n".join(dict.fromkeys(str(origin) for origin in origins if origin.file))
 
 
 def count(number: int, noun: str) -> str:

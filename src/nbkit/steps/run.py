@@ -1,7 +1,6 @@
 """One test of a stack on this node, a step at a time."""
 
 import os
-import platform
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,15 +8,16 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from nbkit.environments.catalogue import runnable_stack
 from nbkit.environments.install import InstallError
 from nbkit.environments.provide import provide
 from nbkit.launch.local import local_launch, start_ranks
 from nbkit.launch.node_probe import probe_node
 from nbkit.launch.stack_probe import OutOfTime, probe_stack
 from nbkit.model.errors import InputError
+from nbkit.model.node import Target
 from nbkit.model.run import RunRecord, Setback
 from nbkit.readers.installed import read_installed
-from nbkit.readers.stacks import read_stack
 from nbkit.report import tables
 from nbkit.report.files import write_reports
 from nbkit.report.report import Report
@@ -47,19 +47,23 @@ class Run:
         nodes: int | None = None,
         engine: str | None = None,
         timeout: float | None = None,
+        target: str | os.PathLike[str] | None = None,
         strict: bool | None = None,
+        force: bool | None = None,
         out: str | os.PathLike[str] | None = None,
     ) -> None:
-        options = dict(ranks=ranks, gpus=gpus, nodes=nodes, engine=engine, timeout=timeout, strict=strict)
+        options = dict(
+            ranks=ranks, gpus=gpus, nodes=nodes, engine=engine, timeout=timeout, strict=strict, force=force
+        )
         # papermill turns `-p out 2027` into a number.
-        name = None if stack is None else str(stack)
+        name, node = (None if each is None else str(each) for each in (stack, target))
         path = None if out is None else Path(os.path.expanduser(str(out))).resolve()
         self._is_new = not (path and RunFolder(path).holds_run)
         if path and not self._is_new:
             self._folder = RunFolder(path)
-            join_run(self._folder, name, options)
+            join_run(self._folder, name, options, node)
         else:
-            self._folder = start_run(name, options, path)
+            self._folder = start_run(name, options, Target(node), path)
 
     @property
     def folder(self) -> Path:
@@ -80,13 +84,13 @@ class Run:
         return tables.node_table(self._record.node)
 
     def install(self) -> Table:
-        """Create the stack's environment, unless it is cached or was given as a folder."""
+        """Create the stack's environment, unless it is cached, was given as a folder, or is ruled out."""
         if not self._record.node:
             self.probe_node()
         with self._step() as run:
             if run.node and can_go_on(run):
                 # Read again, since the record has no secrets and a channel may need one.
-                stack = read_stack(Path(run.stack.path), platform.machine())
+                stack = runnable_stack(run.stack.path)
                 with log_to(self._folder.log("install")) as log:
                     environment = provide(stack, run.node.driver_cuda, log)
                 self._note(environment=environment, installed=read_installed(Path(environment.prefix)))

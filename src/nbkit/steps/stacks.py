@@ -1,18 +1,16 @@
 """Lists stacks, and installs one without running it."""
 
-import platform
 from pathlib import Path
 
 from msgspec import Struct
 
 from nbkit.environments.cache import Slot, slots
-from nbkit.environments.catalogue import named_stacks
+from nbkit.environments.catalogue import named_stacks, runnable_stack
 from nbkit.environments.provide import provide
 from nbkit.launch.node_probe import probe_node
 from nbkit.model.environment import Environment
 from nbkit.model.errors import InputError
 from nbkit.model.stack import Stack
-from nbkit.readers.stacks import read_stack
 
 
 class Listed(Struct, frozen=True):
@@ -35,7 +33,7 @@ def list_stacks() -> list[Listed]:
 
 def _named(name: str, path: Path) -> Listed:
     try:
-        stack = read_stack(path, platform.machine())
+        stack = runnable_stack(str(path))
     except InputError as error:  # one bad file should not hide the rest
         return Listed(name, str(path.absolute()), f"Unreadable: {error}")
     slot = Slot.of(stack)

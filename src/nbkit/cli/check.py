@@ -1,0 +1,110 @@
+"""nbkit check, diff and node"""
+
+from enum import Enum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from nbkit.cli.options import (
+    STACK_HELP,
+    ArchOption,
+    DriverOption,
+    Format,
+    FormatOption,
+    GpuModelOption,
+    StackArgument,
+    StrictOption,
+    TargetOption,
+)
+from nbkit.model.errors import InputError
+
+VariantOption = Annotated[
+    str | None, typer.Option(metavar="V", help="One branch of a script, or one environment of a pixi lock.")
+]
+
+
+class DiffFormat(str, Enum):
+    text = "text"
+    json = "json"
+    markdown = "markdown"
+
+
+def check(
+    stack: StackArgument = None,
+    variant: VariantOption = None,
+    target: TargetOption = None,
+    arch: ArchOption = None,
+    driver: DriverOption = None,
+    gpu_model: GpuModelOption = None,
+    strict: StrictOption = False,
+    format: FormatOption = Format.text,
+) -> None:
+    """Judge a stack against a node, installing nothing."""
+    from nbkit.model.finding import EXIT_CODES
+    from nbkit.model.node import Target
+    from nbkit.steps.check import check_stack
+
+    assessment = check_stack(stack, Target(target, arch, driver, gpu_model), variant, strict)
+    if format is Format.json:
+        from nbkit.report.as_json import json_text, report_object
+
+        print(json_text(report_object(assessment)), end="")
+    else:
+        from nbkit.report.terminal import check_lines, show
+
+        show(check_lines(assessment))
+    raise typer.Exit(EXIT_CODES[assessment.verdict])
+
+
+def diff(
+    before: Annotated[str, typer.Argument(metavar="A", help=STACK_HELP)],
+    after: Annotated[str, typer.Argument(metavar="B", help="The same, in any format.")],
+    variant: VariantOption = None,
+    target: TargetOption = None,
+    arch: ArchOption = None,
+    driver: DriverOption = None,
+    gpu_model: GpuModelOption = None,
+    strict: StrictOption = False,
+    format: Annotated[DiffFormat, typer.Option(help="How to print the result.")] = DiffFormat.text,
+) -> None:
+    """Compare two stacks; fail if B brings in a failure."""
+    from nbkit.model.finding import EXIT_CODES
+    from nbkit.model.node import Target
+    from nbkit.report import differences
+    from nbkit.report.as_json import json_text
+    from nbkit.report.terminal import show
+    from nbkit.steps.check import diff_stacks
+
+    found = diff_stacks(before, after, Target(target, arch, driver, gpu_model), variant, strict)
+    if format is DiffFormat.json:
+        print(json_text(differences.difference_object(found)), end="")
+    elif format is DiffFormat.markdown:
+        print(differences.difference_markdown(found), end="")
+    else:
+        show(differences.difference_lines(found))
+    raise typer.Exit(EXIT_CODES[differences.overall(found).verdict])
+
+
+def node(
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Save it here, not to standard output.")
+    ] = None,
+) -> None:
+    """Describe this machine in a small file, for --target."""
+    from nbkit.launch.node_probe import probe_node
+    from nbkit.readers.nodes import profile_text
+    from nbkit.system.progress import say
+
+    here = probe_node()
+    if here.driver_error:
+        say(f"The driver does not work ({here.driver_error}), so it and the GPUs are left out.")
+    if not out:
+        print(profile_text(here), end="")
+        return
+    try:
+        with out.open("x", encoding="utf-8") as file:
+            file.write(profile_text(here))
+    except FileExistsError:
+        raise InputError(f"{out} exists, and may hold your edits; delete it or give another name") from None
+    say(f"Saved. Use it with: nbkit check STACK --target {out}")

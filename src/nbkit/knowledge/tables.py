@@ -1,0 +1,41 @@
+"""Loads the bundled tables, under a site's own rows."""
+
+import os
+from functools import cache, reduce
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import replace
+
+from nbkit.knowledge.rows import Tables
+from nbkit.model.errors import InputError
+
+
+def tables() -> Tables:
+    """$NBKIT_KNOWLEDGE lists the site's files. As in $PATH, the earlier one wins."""
+    return _merged(os.environ.get("NBKIT_KNOWLEDGE", ""))
+
+
+@cache
+def _merged(site_files: str) -> Tables:
+    site = [Path(name) for name in site_files.split(os.pathsep) if name]
+    return reduce(_over, map(_load, [*site, *sorted(Path(__file__).parent.glob("*.yml"))]))
+
+
+def _load(path: Path) -> Tables:
+    try:
+        return msgspec.yaml.decode(path.read_bytes(), type=Tables | None) or Tables()
+    except OSError as error:
+        raise InputError(f"{path}, named in NBKIT_KNOWLEDGE: {error.strerror}") from None
+    except msgspec.DecodeError as error:
+        hint = "; put versions in quotes" * ("Expected `str`" in str(error))
+        raise InputError(f"{path}: {' '.join(str(error).split())}{hint}") from None
+
+
+def _over(upper: Tables, lower: Tables) -> Tables:
+    merged = {}
+    for name in Tables.__struct_fields__:
+        if isinstance(rows := getattr(upper, name), tuple):
+            taken = {row.key for row in rows}
+            merged[name] = (*rows, *(row for row in getattr(lower, name) if row.key not in taken))
+    return replace(lower, suggestions=lower.suggestions | upper.suggestions, **merged)

@@ -1,0 +1,70 @@
+"""A stack and a node, as the rules of `check` see them."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+
+from nbkit.knowledge.rows import Toolkit
+from nbkit.knowledge.tables import tables
+from nbkit.model.node import Node
+from nbkit.model.stack import Component, Stack
+from nbkit.model.versions import numbers, overlap
+from nbkit.rules.builds import Build, builds_of
+from nbkit.rules.components import FRAMEWORKS, candidates_of
+
+
+@dataclass(frozen=True)
+class Case:
+    stack: Stack
+    node: Node
+    wants_gpu: bool | None = None  # None when the node's GPUs merely happen to be there
+
+    @cached_property
+    def parts(self) -> dict[str, list[Component]]:
+        return candidates_of(self.stack)
+
+    @cached_property
+    def frameworks(self) -> dict[str, list[Build]]:
+        present = (name for name in FRAMEWORKS if name in self.parts)
+        return {name: builds_of(name, self.stack, self.parts, self.node.arch) for name in present}
+
+    @property
+    def is_installed(self) -> bool:
+        """Then it is too late to say that it cannot be."""
+        return self.stack.format in ("installed", "conda-list")
+
+    def copies(self, name: str) -> list[Component]:
+        """A library can be there several times over: from conda, and from pip for each CUDA."""
+        first: dict[object, Component] = {}
+        for each in self.parts.get(name, ()):
+            first.setdefault((each.package.manager, *re.findall(r"-cu\d+$", each.package.name)), each)
+        return list(first.values())
+
+    @cached_property
+    def cuda_users(self) -> list[list[Build]]:
+        """For each framework, and then the toolkit if anything would load it, the builds that it could be."""
+        users = [builds for builds in self.frameworks.values() if all(build.cuda for build in builds)]
+        newest = [builds[-1] for builds in self.frameworks.values()]
+        loaded = not newest or any(
+            build.device in (None, "cuda") and not (build.brings_cuda and build.cuda) for build in newest
+        )
+        for toolkit in self.copies("cuda")[: int(loaded or "horovod" in self.parts)]:
+            if toolkit.spec and (rows := toolkits(toolkit.spec)):
+                users.append([Build(toolkit, device="cuda", cuda=row.series) for row in rows])
+        return users
+
+    @cached_property
+    def gpus(self) -> dict[str, str | None]:
+        """Each model's compute capability."""
+        gpus = (self.node.gpus or ()) if self.wants_gpu is not False else ()
+        return {gpu.model: gpu.capability or capability_of(gpu.model) for gpu in gpus}
+
+
+def toolkits(spec: str = "") -> list[Toolkit]:
+    rows = (row for row in tables().toolkits if overlap(spec, f"=={row.series}.*"))
+    return sorted(rows, key=lambda row: numbers(row.series))
+
+
+def capability_of(model: str) -> str | None:
+    words = re.sub(r"(?<=[A-Z]{3})(?=A?\d)|(?<=\d)(?=ADA)|[\W_]+", " ", model.upper())
+    return next((row.capability for row in tables().gpus if re.search(rf"\b({row.pattern})\b", words)), None)

@@ -1,0 +1,112 @@
+"""The GPU against the toolkit, and against the framework's build."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from nbkit.knowledge.rows import Kernels, Toolkit
+from nbkit.knowledge.tables import tables
+from nbkit.model.finding import Check, Finding
+from nbkit.model.versions import both, numbers, overlap, within
+from nbkit.rules.builds import Build, releases_of
+from nbkit.rules.case import Case, toolkits
+from nbkit.rules.ranges import for_each_user
+from nbkit.rules.wording import evidence, listing
+
+NO_KERNELS = Check("no-kernels-for-gpu", ("gpu", "cuda"))
+CPU_BUILD = Check("cpu-build-on-gpu-node")
+
+
+def judge_kernels(case: Case) -> Iterator[Finding]:
+    if case.cuda_users and case.node.gpus is None and case.wants_gpu is not False:
+        yield NO_KERNELS.unknown("The node's GPU is not known.", fix="Give --gpu-model or --target.")
+    for model, capability in case.gpus.items():
+        if capability:
+            yield from for_each_user(case, partial(_judge, model, capability))
+
+
+def _judge(model: str, capability: str, build: Build) -> Finding:
+    """Code runs on later minors of its GPU's major. A later major needs PTX, which the driver compiles."""
+    rows = toolkits(f"=={build.cuda}.*")
+    if not rows:
+        return NO_KERNELS.skipped(f"The tables have no GPUs for {build}.")
+    own = _own_kernels(build)
+    oldest, newest, source = (
+        (own or rows[0]).oldest_gpu,
+        (own or rows[-1]).newest_gpu,
+        (own or rows[0]).source,
+    )
+    gpu = f"the {model} (compute capability {capability})"
+    able = [row.series for row in toolkits() if _serves(row, capability)]
+    blame = dict(components=tuple(dict.fromkeys(("gpu", "cuda", build.component.name))), source=source)
+    if numbers(capability) < numbers(oldest):
+        report = NO_KERNELS.warned if build.guessed else NO_KERNELS.failed
+        fix = (
+            f"Build it from source for {capability}, with CUDA {able[-1]} or older."
+            if able
+            else "Use a newer GPU."
+        )
+        return report(f"{build} has no code for {gpu}: it starts at {oldest}.", fix=fix, **blame)
+    if newest is None:
+        return NO_KERNELS.unknown(f"The newest GPU of {build} is not confirmed.")
+    if numbers(capability)[0] <= numbers(newest)[0]:
+        return NO_KERNELS.passed(f"{build} has code for {gpu}.", source=source)
+    fix = f"Use a build for CUDA {able[0]} or newer." if able else "Use a GPU that the toolkit knows."
+    lack = f"{build} has no code for {gpu}: it stops at {newest}"
+    if own or numbers(rows[0].series) < (11,):
+        return NO_KERNELS.failed(f"{lack}.", fix=fix, **blame)
+    return NO_KERNELS.warned(
+        f"{lack}. At best the driver compiles it at each start, for many minutes.", fix=fix, **blame
+    )
+
+
+def _serves(toolkit: Toolkit, capability: str) -> bool:
+    return numbers(toolkit.oldest_gpu) <= numbers(capability) <= numbers(toolkit.newest_gpu or "0")
+
+
+def _own_kernels(build: Build) -> Kernels | None:
+    if not build.upstream or not build.release:
+        return None
+    versions = both(build.component.spec, build.release.spec)
+    rows = (row for row in tables().kernels if row.framework == build.component.name)
+    return next(
+        (row for row in rows if within(versions, row.versions) and overlap(f"=={build.cuda}", row.cuda)), None
+    )
+
+
+def judge_device(case: Case) -> Iterator[Finding]:
+    if not case.gpus:
+        return
+    newest = [builds[-1] for builds in case.frameworks.values()]
+    on_cpu = [build for build in newest if build.device == "cpu"]
+    # One CPU framework beside a GPU one is usual, and so is a CPU stack on a workstation.
+    is_mistake = on_cpu == newest and (case.wants_gpu or "cuda" in case.parts)
+    for build in newest:
+        details = dict(components=(build.component.name,), evidence=evidence(build.component))
+        if build.device == "cpu":
+            report = CPU_BUILD.failed if is_mistake else CPU_BUILD.warned
+            yield report(
+                f"{build} is a CPU build, and would leave the {listing(case.gpus)} idle.",
+                fix=_cuda_build(build),
+                **details,
+            )
+        elif build.device is None and "cuda" not in case.parts:
+            yield CPU_BUILD.unknown(
+                f"The stack does not say whether {build} is a CUDA build.", fix=_cuda_build(build), **details
+            )
+
+
+def _cuda_build(build: Build) -> str:
+    name, package = build.component.name, build.component.package
+    release = build.release or releases_of(name)[-1]
+    version, cuda = build.component.version or release.series, release.cuda[-1] if release.cuda else "12"
+    tag = cuda.replace(".", "")
+    if package.manager == "conda":
+        return f'Ask for a CUDA build ("{name}={version}=*cuda*"), and drop cpuonly if it is there.'
+    wheels = {
+        "tensorflow": f"tensorflow{'-gpu' * (numbers(version) < (2, 1))}=={version}, on x86_64",
+        "pytorch": f"torch=={release.latest or version}+cu{tag}, from https://download.pytorch.org/whl/cu{tag}",
+        "jax": f"jax[cuda{cuda}]=={version}",
+        "mxnet": f"mxnet-cu{tag}=={version}",
+        "cntk": f"cntk-gpu=={version}",
+    }
+    return f"Use a CUDA build: {wheels[name]}."

@@ -1,0 +1,88 @@
+"""Judges a stack against a node, from the tables alone."""
+
+from collections.abc import Iterator, Sequence
+
+from msgspec.structs import replace
+
+from nbkit.model.assessment import Assessment
+from nbkit.model.finding import Finding, worst_first
+from nbkit.rules.case import Case
+from nbkit.rules.components import components_of
+from nbkit.rules.coverage import judge_coverage, judge_retired
+from nbkit.rules.cuda import judge_framework_cuda, judge_library_cuda, judge_two_cudas
+from nbkit.rules.driver import judge_driver
+from nbkit.rules.gpu import judge_device, judge_kernels
+from nbkit.rules.headline import check_headline
+from nbkit.rules.limits import judge_limits
+from nbkit.rules.mpi import judge_two_mpis
+from nbkit.rules.platform import judge_availability, judge_platform
+from nbkit.rules.remedies import Rule, with_remedy
+from nbkit.rules.reproducibility import judge_contradictions, judge_reproducibility
+
+# Causes before their consequences. True where other pins can mend what the rule finds.
+_RULES: dict[Rule, bool] = {
+    judge_platform: False,
+    judge_availability: True,
+    judge_contradictions: False,
+    judge_two_cudas: False,
+    judge_two_mpis: False,
+    judge_device: False,
+    judge_kernels: True,
+    judge_driver: True,
+    judge_framework_cuda: True,
+    judge_library_cuda: True,
+    judge_limits: True,
+    judge_retired: False,
+    judge_coverage: False,
+}
+
+
+def judge_compatibility(case: Case) -> list[Finding]:
+    return [
+        with_remedy(finding, rule, case, _all_rules) if is_mendable else finding
+        for rule, is_mendable in _RULES.items()
+        for finding in dict.fromkeys(rule(case))
+    ]
+
+
+def _all_rules(case: Case) -> Iterator[Finding]:
+    return (finding for rule in _RULES for finding in rule(case))
+
+
+def assess_stack(case: Case, strict: bool) -> Assessment:
+    findings = worst_first([*judge_compatibility(case), *case.stack.remarks, *judge_reproducibility(case)])
+    headline = check_headline(case, findings, strict)
+    return Assessment(headline, findings, strict, case.stack, components_of(case.stack), case.node)
+
+
+def assess_together(results: Sequence[Assessment]) -> Assessment:
+    """A file's variants, under the worst verdict and all their findings."""
+    if len(results) == 1:
+        return results[0]
+    findings = worst_first(
+        replace(finding, message=f"{result.stack.variant}: {finding.message}")
+        for result in results
+        for finding in result.findings
+    )
+    worst = min(results, key=lambda result: ("fail", "incomplete", "pass").index(result.verdict))
+    verdicts = ", ".join(f"{result.stack.variant} {result.verdict}" for result in results)
+    cause = (
+        "Nothing was installed or run."
+        if worst.verdict == "pass"
+        else f"{worst.stack.variant}: {worst.headline}"
+    )
+    shared = {
+        name: component
+        for name, component in worst.components.items()
+        if all(
+            name in each.components and each.components[name].version == component.version for each in results
+        )
+    }
+    return replace(
+        worst,
+        headline=f"Variants: {verdicts}. {cause}",
+        findings=findings,
+        stack=replace(worst.stack, variant=""),
+        components=shared,
+        results=tuple(results),
+    )

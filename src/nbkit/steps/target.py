@@ -1,0 +1,33 @@
+"""The node that a stack is judged against."""
+
+import re
+
+from msgspec.structs import replace
+
+from nbkit.environments.catalogue import find_node
+from nbkit.model.errors import InputError
+from nbkit.model.node import Gpu, Node, Target
+from nbkit.model.platforms import ARCHES, arch_name
+from nbkit.readers.nodes import VERSION, read_node
+
+
+def described_node(target: Target) -> Node | None:
+    """None when nothing is described. Otherwise what is left out is unknown, not taken from this machine."""
+    if target == Target():
+        return None
+    node = Node() if target.target is None else read_node(find_node(target.target))
+    if target.arch is not None:
+        node = replace(node, arch=arch_name(target.arch))
+    if node.arch not in (None, *ARCHES):
+        raise InputError(f"unknown architecture {node.arch!r}; the known ones are {', '.join(ARCHES)}")
+    if target.driver is not None:
+        if not re.fullmatch(rf"(?=\d{{3}}){VERSION}", target.driver.strip(), re.ASCII):
+            raise InputError(
+                f"driver should be the driver's version, such as 550.54.14 or 550, not {target.driver!r}"
+            )
+        node = replace(node, driver=target.driver.strip(), driver_cuda=None)
+    if target.gpu_model is not None:
+        if not target.gpu_model.strip():
+            raise InputError("the GPU model is empty")
+        node = replace(node, gpus=(Gpu(target.gpu_model.strip()),))
+    return node
