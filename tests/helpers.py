@@ -10,8 +10,11 @@ from pathlib import Path
 
 import psutil
 
+from nbkit import check
+
 ROOT = Path(__file__).parent.parent
 HOROVOD_CPU = ROOT / "envs/horovod-cpu.yml"
+STACKS = ROOT / "tests/stacks"
 NBKIT = str(Path(sys.executable).with_name("nbkit"))
 
 
@@ -61,3 +64,19 @@ def wait_until(condition, seconds=120):
     while not condition():
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.05)
+
+
+def conda_file(conda="", pip="", channel="conda-forge", name="environment.yml"):
+    """An environment file from words: conda_file("python=3.9 cudnn=8.1", "tensorflow==2.6.0")."""
+    lines = ["channels:", f"  - {channel}", "dependencies:", *(f"  - {word}" for word in conda.split())]
+    if pip:
+        lines += ["  - pip:", *(f"      - {word}" for word in pip.split())]
+    return write(name, "\n".join(lines) + "\n")
+
+
+def checked(path, **target):
+    return check(path, **({"arch": "x86_64"} | target)).to_dict()
+
+
+def versions(report):
+    return {name: component["version"] for name, component in report["stack"]["components"].items()}

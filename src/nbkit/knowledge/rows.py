@@ -128,8 +128,8 @@ class Name(Row, frozen=True):
     rebuilt: bool = False  # not the makers' own build
 
 
-class Tables(Struct, frozen=True, forbid_unknown_fields=True):
-    """One data file, or all of them merged."""
+class Tables(Struct, frozen=True, forbid_unknown_fields=True, eq=False):
+    """One data file, or all of them merged. Hashed by identity, to be a cheap key for caches."""
 
     date: datetime.date | None = None
     sources: dict[str, str] = {}  # a place for YAML anchors

@@ -28,10 +28,12 @@ def split_version(written: str) -> tuple[str, str]:
     return (found[1], found[2]) if found else ("", written)
 
 
+@cache
 def numbers(version: str) -> tuple[int, ...]:
     return tuple(int(part) for part in (release(version) or "0").split("."))
 
 
+@cache
 def series(version: str, length: int = 2) -> str:
     """The first numbers of a version: 12.1 of 12.1.105."""
     return ".".join(map(str, numbers(version)[:length]))
@@ -65,6 +67,7 @@ def allowed(spec: str) -> VersionRange:
     return reduce(VersionRange.union, (SpecifierSet(part, prereleases=True).to_range() for part in parts))
 
 
+@cache
 def both(spec: str, other: str) -> str:
     """The spec of the versions that satisfy the two."""
     if within(spec, other) or within(other, spec):

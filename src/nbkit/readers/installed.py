@@ -20,6 +20,10 @@ class _CondaRecord(msgspec.Struct):
     files: list[str] = []
 
 
+class _DirectUrl(msgspec.Struct):
+    url: str
+
+
 def is_environment(folder: Path) -> bool:
     return (
         (folder / "conda-meta").is_dir()
@@ -71,7 +75,15 @@ def _distributions(prefix: Path) -> Iterator[Package]:
     for site in sorted({site.resolve() for site in prefix.glob("lib*/python*/site-packages")}):
         for folder in sorted([*site.glob("*.dist-info"), *site.glob("*.egg-info")]):
             name, version, *_ = [*folder.stem.split("-"), ""]
-            yield exactly(name, version, "pip", _origin(prefix, folder.stem))
+            yield exactly(name, version, "pip", _origin(prefix, folder.stem), url=_source(folder))
+
+
+def _source(metadata: Path) -> str:
+    """Where it came from, if not from an index: a fork or a checkout need not behave like the release."""
+    try:
+        return msgspec.json.decode((metadata / "direct_url.json").read_bytes(), type=_DirectUrl).url
+    except (OSError, msgspec.DecodeError):
+        return ""
 
 
 def _venv_python(prefix: Path) -> list[Package]:

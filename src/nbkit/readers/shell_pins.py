@@ -15,6 +15,7 @@ from nbkit.readers.source import Source
 COMPUTED_PIN = Check("computed-pin")
 DEEPEST = 32
 _DECLARE = r"(?:(?:export|readonly|local|declare)\s+(?:-\w+\s+)?)?"
+_REFERENCE = re.compile(r"\$\{(\w+)(?::?[-=]([^}]*))?\}|\$(\w+)")  # ${NAME:-default} or $NAME
 _ALIASES = {"tf": "tensorflow", "torch": "pytorch", "hvd": "horovod", "py": "python", "driver": "libcuda",
             "nvidia-driver": "libcuda", "ompi": "openmpi"}  # fmt: skip
 
@@ -51,10 +52,10 @@ def _variant(source: Source, path: tuple[str, ...], assignments: list[tuple[str,
 
     def expand(found: re.Match[str]) -> str:
         name, default = found[1] or found[3], found[2]
-        return values.get(name, default if default is not None else found[0])
+        return values.get(name, found[0] if default is None else _REFERENCE.sub(expand, default))
 
     for name, value, origin in assignments:
-        values[name] = re.sub(r"\$\{(\w+)(?::?[-=]([^}]*))?\}|\$(\w+)", expand, value)[:200]
+        values[name] = _REFERENCE.sub(expand, value)[:200]
         origins[name] = origin
     pins = [name for name in values if name.endswith("_VERSION")]
     computed = [name for name in pins if re.search("[$`]", values[name])]

@@ -77,6 +77,7 @@ def difference_markdown(differences: Sequence[Difference]) -> str:
             blocks.append(
                 "\n".join([f"| {title} | Before | After |", "|---|---|---|", *(f"| {row} |" for row in rows)])
             )
+        blocks += ["No package changed."] * (not _groups(each))
         for title, findings in (("Brought in", each.after.findings), ("Cleared", each.cleared)):
             items = (
                 f"- **{finding.status}** `{finding.id}`: {_escaped(finding.message)}"

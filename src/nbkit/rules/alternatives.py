@@ -1,188 +1,133 @@
 """Other ways in which a stack could pin a component, the smallest change first."""
 
-import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
 
 from nbkit.knowledge.rows import Release
 from nbkit.knowledge.tables import tables
-from nbkit.model.origin import Origin
 from nbkit.model.stack import Package
-from nbkit.model.versions import numbers, overlap, series
-from nbkit.readers.packages import constrained
+from nbkit.model.versions import numbers, overlap, series, within
 from nbkit.rules.builds import releases_of, runs_on
 from nbkit.rules.case import Case, toolkits
 from nbkit.rules.hints import cuda_named_by
+from nbkit.rules.spelling import Choice, repinned
 
-Swap = dict[Package, Package]  # from what the stack has, to what it could have
+Swap = dict[Package, Package | None]  # from what the stack has, to what it could have in its place
 
 
 def alternatives(case: Case, name: str) -> Iterator[Swap]:
-    if name not in case.parts:
-        return
     if name in case.frameworks:
         yield from _frameworks(case, name)
-        return
+    elif name == "cuda" and name in case.parts:
+        yield from _toolkits(case)
+    elif name in case.parts:
+        yield from _others(case, name)
+
+
+def _others(case: Case, name: str) -> Iterator[Swap]:
     component = case.parts[name][0]
-    known = [row.series for row in toolkits()] if name == "cuda" else tables().suggestions.get(name, ())  # type: ignore[call-overload]
-    own_cuda = cuda_named_by(component.package)
-    cuda = next((each.version for each in case.copies("cuda") if each.version), own_cuda)
-    if name != "cuda" and own_cuda and component.version:
-        yield _repin(case, name, component.version, cuda, exact=True)
-    for version in _nearest_first(list(known), component.version):
-        yield _repin(
-            case, name, version, version if name == "cuda" else cuda, exact=len(numbers(version)) > 2
-        )
+    built_for = cuda_named_by(component.package)
+    cuda = next((each.version for each in case.copies("cuda") if each.version), built_for)
+    if built_for and component.version:
+        yield _repin(case, name, Choice(component.version, True, cuda))
+    for version in _nearest_first(_suggested(name), component.version):
+        yield _repin(case, name, Choice(version, len(numbers(version)) > 2, cuda))
 
 
-def _nearest_first(versions: list[str], current: str | None) -> list[str]:
-    """By steps along the list; of two as near, the newer."""
-    place = (
-        sum(numbers(each) <= numbers(series(current)) for each in versions) - 0.9
-        if current
-        else len(versions)
-    )
-    return sorted(versions, key=lambda each: abs(versions.index(each) - place))
+def _toolkits(case: Case) -> Iterator[Swap]:
+    toolkit = case.parts["cuda"][0]
+    if toolkit.package.manager == "pip" and any(
+        builds[-1].brings_cuda for builds in case.frameworks.values()
+    ):
+        return  # that framework's wheel dictates it
+    for cuda in _nearest_first([row.series for row in toolkits()], toolkit.version):
+        yield _repin(case, "cuda", Choice(cuda, cuda=cuda))
+        yield _toolkit_and_libraries(case, cuda, None)
 
 
 def _frameworks(case: Case, name: str) -> Iterator[Swap]:
     build = case.frameworks[name][-1]
-    framework = build.component
+    current = build.component.version or ""
     releases = {release.series: release for release in releases_of(name)}
-    for key in _nearest_first(list(releases), framework.version):
-        release = releases[key]
-        is_same = (
-            bool(framework.version)
-            and len(numbers(framework.version or "")) > 2
-            and overlap(framework.spec, release.spec)
+    for release in map(releases.__getitem__, _nearest_first(list(releases), current)):
+        stays = len(numbers(current)) > 2 and series(current) == release.series
+        version = current if stays else release.latest or release.series
+        newest_first = sorted(release.cuda, key=numbers, reverse=True) if build.device != "cpu" else []
+        cudas: Sequence[str | None] = sorted(
+            newest_first, key=lambda cuda: (cuda != build.cuda, cuda != release.plain)
         )
-        version = str(framework.version) if is_same else release.latest or release.series
-        for cuda in _cudas(release, build.cuda) if build.device != "cpu" and release.cuda else [None]:
-            swap = _repin(
-                case, name, version, cuda, exact=is_same or bool(release.latest), plain=release.plain
-            )
+        for cuda in cudas or [None]:
+            swap = _repin(case, name, Choice(version, stays or bool(release.latest), cuda), release.plain)
             if name == "pytorch":
-                swap |= _torch_family(case, cuda, is_same)
+                swap |= _torch_family(case, Choice("", True, cuda) if stays else None)
             yield swap
-            if cuda and not build.brings_cuda and (libraries := _libraries_for(case, release, cuda)):
-                yield swap | libraries
-                if "python" in case.parts and (python := _python_for(case, release)):
-                    yield swap | libraries | python
+            if cuda and not build.brings_cuda and (libraries := _toolkit_and_libraries(case, cuda, release)):
+                swap = swap | libraries
+                yield swap
+            if python := _fitting_python(case, release):
+                yield swap | python
 
 
-def _cudas(release: Release, current: str | None) -> list[str]:
-    return sorted(release.cuda[::-1], key=lambda cuda: (cuda != current, cuda != release.plain))
+def _suggested(name: str) -> Sequence[str]:
+    return next((versions for part, versions in tables().suggestions.items() if part == name), ())
 
 
-def _libraries_for(case: Case, release: Release, cuda: str) -> Swap:
-    """The toolkit that goes with a build, and the cuDNN and NCCL that go with that."""
-    swap = _repin(case, "cuda", cuda, cuda)
-    for name in ("cudnn", "nccl"):
+def _nearest_first(versions: Sequence[str], current: str | None) -> list[str]:
+    """By steps along the list. An open pin is nearest to the newest."""
+    not_newer = [
+        each for each in versions if not current or numbers(series(each)) <= numbers(series(current))
+    ]
+    place = len(not_newer) - 1
+    return sorted(versions, key=lambda each: (abs(versions.index(each) - place), -versions.index(each)))
+
+
+def _toolkit_and_libraries(case: Case, cuda: str, release: Release | None) -> Swap:
+    """A toolkit, with a cuDNN and an NCCL that go with it and with the framework."""
+    swap = _repin(case, "cuda", Choice(cuda, cuda=cuda))
+    needs = {"cudnn": release.needs.get("cudnn", "") if release else "", "nccl": ""}
+    for name in case.parts.keys() & needs:
+        library = case.parts[name][0]
         rows = [row for row in tables().limits if (row.of, row.needs) == (name, "cuda")]
-        fitting = (
-            version
-            for version in tables().suggestions[name]  # type: ignore[index]
-            if overlap(f"=={version}.*", release.needs.get(name, ""))  # type: ignore[call-overload]
-            and all(
-                overlap(runs_on(cuda), row.within) for row in rows if overlap(f"=={version}.*", row.versions)
-            )
-        )
-        if versions := list(fitting):
-            swap |= _repin(case, name, versions[-1], cuda)
-    return swap
+        # cuDNN as the makers tested it; NCCL as new as can be, for the sake of new GPUs.
+        versions = _suggested(name) if name == "cudnn" else _suggested(name)[::-1]
+        for version in [*[library.version] * bool(name == "cudnn" and library.version), *versions]:
+            spec = f"=={series(str(version), 4)}.*"
+            fits = all(overlap(runs_on(cuda), row.within) for row in rows if overlap(spec, row.versions))
+            if fits and overlap(spec, needs[name]):
+                swap |= _repin(case, name, Choice(str(version), version == library.version, cuda))
+                break
+    return dict(sorted(swap.items(), key=lambda change: change[0].origin.line or 0))
 
 
-def _python_for(case: Case, release: Release) -> Swap:
+def _fitting_python(case: Case, release: Release) -> Swap:
     spec = release.needs.get("python", "")
-    fitting = [version for version in tables().suggestions["python"] if overlap(f"=={version}.*", spec)]
-    is_fine = overlap(case.parts["python"][0].spec, spec)
-    return _repin(case, "python", fitting[-1], None) if fitting and not is_fine else {}
+    fitting = [version for version in _suggested("python") if within(f"=={version}.*", spec)]
+    if "python" not in case.parts or not fitting or overlap(case.parts["python"][0].spec, spec):
+        return {}
+    return _repin(case, "python", Choice(_nearest_first(fitting, case.parts["python"][0].version)[0]))
 
 
-def _torch_family(case: Case, cuda: str | None, is_same: bool) -> Swap:
-    """torchvision and torchaudio follow torch. Left open, the solver finds the ones that do."""
-    swap = {}
-    for package in case.stack.packages:
-        if (
-            package.name in ("torchvision", "torchaudio")
-            and package.version
-            and (package.build or not is_same)
-        ):
-            version = package.version if is_same else ""
-            swap[package] = _Spelling(
-                package, package.name, version, cuda if is_same else None, True
-            ).package()
-    return swap
-
-
-def _repin(
-    case: Case, name: str, version: str, cuda: str | None, exact: bool = False, plain: str | None = None
-) -> Swap:
-    """Every line that holds the component to a version moves with it."""
-    candidates = case.parts.get(name, [])
-    kin = {each.package.name for each in candidates if each.package.manager == candidates[0].package.manager}
-    swap = {}
+def _torch_family(case: Case, rebuilt: Choice | None) -> Swap:
+    """What follows torch. Left open or left out, the solver finds the versions that do."""
+    swap: Swap = {}
     for old in case.stack.packages:
-        if (
-            old.name in kin
-            and old.manager == candidates[0].package.manager
-            and (old.spec or old.name == candidates[0].package.name or old.manager == "system")
-        ):
-            tagged = cuda_named_by(old) or (
-                old.name == "torch"
-                and (cuda != plain or any("pytorch" in each.address for each in case.stack.channels))
-            )
-            swap[old] = _Spelling(
-                old,
-                _renamed(old, name, version, cuda),
-                version,
-                cuda if tagged and name != "cuda" else None,
-                exact,
-            ).package()
+        if old.name in ("torchvision", "torchaudio") and old.version and (old.build or not rebuilt):
+            swap[old] = repinned(old, "", rebuilt._replace(version=old.version) if rebuilt else Choice(""))
+        elif old.name.startswith("nvidia-") and cuda_named_by(old) and len(case.frameworks) == 1:
+            swap[old] = None
     return swap
 
 
-def _renamed(old: Package, component: str, version: str, cuda: str | None) -> str:
-    if old.manager == "system":
-        return component
-    if old.name == "tensorflow-gpu" and old.manager == "pip" and numbers(version) >= (2, 1):
-        return "tensorflow"
-    if old.name == "cudatoolkit" and numbers(version) >= (12,):
-        return "cuda-version"
-    if not cuda:
-        return old.name
-    return re.sub(
-        r"-cu\d+", "-cu" + (cuda.replace(".", "") if component == "mxnet" else series(cuda, 1)), old.name
-    )
-
-
-@dataclass(frozen=True)
-class _Spelling:
-    """A pin in the syntax of the line that it replaces."""
-
-    old: Package
-    name: str
-    version: str
-    cuda: str | None
-    exact: bool
-
-    def package(self) -> Package:
-        old, version = self.old, self.version
-        constraint = version and f"=={version}{'' if self.exact else '.*'}"
-        extras = tuple(
-            re.sub(r"(?<=cuda)1\d", series(self.cuda, 1), each) if self.cuda else each for each in old.extras
-        )
-        build = ""
-        if old.manager == "pip":
-            if self.cuda and self.exact and self.name.startswith("torch"):
-                constraint += f"+cu{self.cuda.replace('.', '')}"
-            text = f"{self.name}{f'[{chr(44).join(extras)}]' if extras else ''}{constraint}"
-        elif old.manager == "conda":
-            is_framework = re.match("tensorflow|pytorch|jaxlib", self.name) and self.name != "pytorch-cuda"
-            build = "*cuda*" if version and is_framework and self.cuda else ""
-            text = f"{self.name}{constraint.removeprefix('=') if build else version and f'={version}'}{build and f'={build}'}"
-        else:
-            build = f"cuda{series(self.cuda)}" if self.cuda else ""
-            text = f"{self.name} {version}{build and f'+{build}'}"
-        origin = Origin(old.origin.file, old.origin.line, text)
-        return constrained(self.name, constraint, old.manager, origin, build=build, extras=extras)
+def _repin(case: Case, name: str, choice: Choice, plain: str | None = None) -> Swap:
+    """Every line that holds the component to a version moves with it."""
+    if name not in case.parts:
+        return {}
+    first = case.parts[name][0].package
+    kin = {each.package.name for each in case.parts[name] if each.package.manager == first.manager}
+    has_index = any(each.manager == "pip" and "pytorch" in each.address for each in case.stack.channels)
+    swap: Swap = {}
+    for old in case.stack.packages:
+        holds = old.spec or old.name == first.name or old.manager == "system"
+        if old.name in kin and old.manager == first.manager and holds:
+            names_cuda = cuda_named_by(old) or (old.name == "torch" and (choice.cuda != plain or has_index))
+            swap[old] = repinned(old, name, choice if names_cuda else choice._replace(cuda=None))
+    return swap

@@ -1,10 +1,10 @@
 """Which binaries a framework's line could turn into."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cache
 
-from nbkit.knowledge.rows import Release
+from nbkit.knowledge.rows import Release, Tables
 from nbkit.knowledge.tables import tables
 from nbkit.model.stack import Component, Stack
 from nbkit.model.versions import numbers, overlap, series
@@ -34,7 +34,13 @@ class Build:
 
 
 def releases_of(framework: str, spec: str = "") -> list[Release]:
-    rows = [row for row in tables().releases if row.framework == framework and overlap(spec, row.spec)]
+    """Oldest first."""
+    return _releases(tables(), framework, spec)
+
+
+@cache
+def _releases(known: Tables, framework: str, spec: str) -> list[Release]:
+    rows = [row for row in known.releases if row.framework == framework and overlap(spec, row.spec)]
     return sorted(rows, key=lambda row: numbers(row.series))
 
 
@@ -54,11 +60,12 @@ def builds_of(name: str, stack: Stack, parts: dict[str, list[Component]], arch: 
         python = parts["python"][0].spec
         releases = [row for row in releases if overlap(python, row.needs.get("python", ""))] or releases
     if stated or build.device in ("cpu", "rocm") or not releases:
-        return [replace(build, release=release, cuda=stated) for release in releases or [None]]  # type: ignore[list-item]
+        stated_build = replace(build, cuda=stated)
+        return [replace(stated_build, release=release) for release in releases] or [stated_build]
     builds = [replace(build, release=release) for release in releases]
     if build.upstream and framework.package.manager == "pip":
         return _wheels(builds, stack, parts, arch)
-    return [each for build in builds for each in _packaged(build, parts)]
+    return _packaged(builds, parts)
 
 
 def _clues(framework: Component, stack: Stack) -> list[str]:
@@ -130,23 +137,24 @@ def _wheels(
             # `pip freeze` drops the suffix, but keeps the CUDA runtime that came with it.
             named = [cuda for cuda in beside if cuda in offered and default not in beside]
             plain.append(replace(build, device="cuda", cuda=named[0] if named else default))
-    return suffixed or plain
+    return suffixed or plain or builds
 
 
-def _packaged(build: Build, parts: dict[str, list[Component]]) -> Iterator[Build]:
-    """The solver chooses among builds by the toolkit in the stack."""
-    assert build.release
-    offered = build.release.cuda
+def _packaged(builds: list[Build], parts: dict[str, list[Component]]) -> list[Build]:
+    """conda chooses among builds by the toolkit in the stack."""
     toolkit = next((each for each in parts.get("cuda", ()) if each.package.manager != "pip"), None)
-    if build.upstream and (toolkit or build.device):
-        spec = toolkit.spec if toolkit else ""
-        same = [cuda for cuda in offered if overlap(spec, f"=={cuda}.*")]
-        runnable = [cuda for cuda in offered if overlap(spec, runs_on(cuda))]
-        yield from (replace(build, device="cuda", cuda=cuda) for cuda in same or runnable or offered)
-    elif build.device and not (toolkit and toolkit.version):
-        yield from (replace(build, cuda=cuda, guessed=True) for cuda in offered)
-    else:
-        yield build
+    spec, first = toolkit.spec if toolkit else "", builds[0]
+    is_guess = not first.upstream
+    if not (first.device or (toolkit and first.upstream)) or (is_guess and toolkit and toolkit.version):
+        return builds
+    offered = [
+        replace(build, device="cuda", cuda=cuda, guessed=is_guess)
+        for build in builds
+        for cuda in (build.release.cuda if build.release else ())
+    ]
+    same = [build for build in offered if overlap(spec, f"=={build.cuda}.*")]
+    runnable = [build for build in offered if overlap(spec, runs_on(str(build.cuda)))]
+    return same or runnable or offered or builds
 
 
 def runs_on(cuda: str) -> str:

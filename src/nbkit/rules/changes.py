@@ -78,7 +78,9 @@ def _changes(before: dict[str, tuple[str, str]], after: dict[str, tuple[str, str
         if not old or not new:
             yield Change(name, old and old[0], new and new[0])
         elif _is_other_build(old[1], new[1]):
-            yield Change(name, " ".join(old).strip(), " ".join(new).strip())
+            yield Change(
+                name, *(f"{version} ({build})" if build else version for version, build in (old, new))
+            )
         elif not _is_same_version(old[0], new[0]):
             yield Change(name, old[0], new[0])
 

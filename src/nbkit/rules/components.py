@@ -5,7 +5,7 @@ from collections import defaultdict
 from functools import lru_cache
 from typing import get_args
 
-from nbkit.knowledge.rows import Framework, Name, Part
+from nbkit.knowledge.rows import Framework, Name, Part, Tables
 from nbkit.knowledge.tables import tables
 from nbkit.model.stack import Component, Package, Stack
 from nbkit.model.versions import allowed, both, pinned
@@ -16,13 +16,13 @@ _ORDER = ("python", *FRAMEWORKS, *get_args(Part))
 
 
 def name_row(package: Package) -> Name | None:
-    found = _match(package.name, package.manager, tables().names)
+    found = _match(package.name, package.manager, tables())
     return found[0] if found else None
 
 
 @lru_cache(maxsize=4096)
-def _match(name: str, manager: str, rows: tuple[Name, ...]) -> tuple[Name, str | None] | None:
-    for row in rows:
+def _match(name: str, manager: str, known: Tables) -> tuple[Name, str | None] | None:
+    for row in known.names:
         if manager in row.managers and (found := re.fullmatch(row.pattern, name)):
             return row, found.groupdict().get("series")
     return None
@@ -30,18 +30,18 @@ def _match(name: str, manager: str, rows: tuple[Name, ...]) -> tuple[Name, str |
 
 def candidates_of(stack: Stack) -> dict[str, list[Component]]:
     """Every package that is a component, with the one that speaks for it first."""
-    rows = tables().names
+    known = tables()
     same: dict[tuple[str, str], list[Package]] = defaultdict(list)
     for package in stack.packages:
         same[package.name, package.manager].append(package)
     ranked = []
     for (name, manager), packages in same.items():
-        if (found := _match(name, manager, rows)) and not found[0].marker:
+        if (found := _match(name, manager, known)) and not found[0].marker:
             row, series = found
             component = _component(row.component, packages, series)
             # pip installs after conda, and over it; but NVIDIA's wheels go beside conda's libraries.
             overlays = manager == "pip" and bool(component.spec) and not name.startswith("nvidia-")
-            rank = (not overlays, component.version is None, not component.spec, rows.index(row))
+            rank = (not overlays, component.version is None, not component.spec, known.names.index(row))
             ranked.append((_ORDER.index(row.component), rank, component))
     candidates = defaultdict(list)
     for _, _, component in sorted(ranked, key=lambda each: each[:2]):

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import partial
 from itertools import combinations
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -40,7 +41,7 @@ def is_anothers(case: Case, library: Component, user: str) -> bool:
 
 def _judge_framework(case: Case, build: Build) -> Finding:
     name, copies, needed = build.component.name, case.copies("cuda"), runs_on(str(build.cuda))
-    details = dict(components=(name, "cuda"), fix=f"Use CUDA {build.cuda}.")
+    details: dict[str, Any] = dict(components=(name, "cuda"), fix=f"Use CUDA {build.cuda}.")
     if any(within(copy.spec, needed) for copy in copies):
         return OTHER_CUDA.passed(f"{build} finds its CUDA in the stack.")
     if any(overlap(copy.spec, needed) for copy in copies):
@@ -59,7 +60,8 @@ def _judge_unlabelled(case: Case, builds: list[Build]) -> Iterator[Finding]:
     offered = [cuda for each in builds if each.release for cuda in each.release.cuda]
     if build.component.version and not any(overlap(toolkit.spec, runs_on(cuda)) for cuda in offered):
         yield OTHER_CUDA.warned(
-            f"The makers built {build} for CUDA {listing(offered, 'or')}, not {label(toolkit)}; a packager may have.",
+            f"The makers built {build} for CUDA {listing(offered, 'or')}, not for {label(toolkit)}; "
+            "a packager may have.",
             components=(build.component.name, "cuda"),
             evidence=evidence(build.component, toolkit),
             fix="Pin a build string that names this CUDA.",
@@ -109,20 +111,7 @@ def judge_two_cudas(case: Case) -> Iterator[Finding]:
         (a, b) for a, b in combinations(runtimes, 2) if a.version and b.version and not _same_major(a, b)
     ]
     if clashes:
-        kept = next((build.cuda for builds in case.frameworks.values() if (build := builds[-1]).cuda), None)
-        keep = f"-cu{series(kept or max(str(cuda_named_by(each.package)) for each in clashes[0]), 1)}"
-        spare = [
-            each
-            for each in case.stack.packages
-            if re.match(r"nvidia-.*-cu\d+$", each.name) and keep not in each.name
-        ]
-        yield TWO_CUDAS.failed(
-            f"{listing(each.package.name for each in clashes[0])} overwrite the same files; the last installed wins.",
-            components=("cuda", *dict.fromkeys(a.name for a, _ in clashes)),
-            evidence=evidence(*(each for pair in clashes for each in pair)),
-            fix=f"Remove {listing(each.name for each in spare)}; keep the {keep} wheels, and install them afresh.",
-            pins=(tuple(Pin(each.origin, "") for each in spare),),
-        )
+        yield _overwriting(case, clashes)
     elif apart:
         yield TWO_CUDAS.warned(
             f"The stack holds both {label(apart[0][0])} and {label(apart[0][1])}.",
@@ -134,3 +123,18 @@ def judge_two_cudas(case: Case) -> Iterator[Finding]:
 def _same_major(one: Component, other: Component) -> bool:
     """An open version counts as the same: pip takes the newest of each."""
     return not (one.version and other.version) or series(one.version, 1) == series(other.version, 1)
+
+
+def _overwriting(case: Case, clashes: list[tuple[Component, Component]]) -> Finding:
+    majors = sorted(filter(None, (cuda_named_by(each.package) for each in clashes[0])))
+    wanted = {series(str(builds[-1].cuda), 1) for builds in case.frameworks.values()}
+    keep = max(majors, key=lambda major: (major in wanted, major), default="")
+    wheels = (each for each in case.stack.packages if re.match(r"nvidia-.*-cu\d+$", each.name))
+    spare = [each for each in wheels if not each.name.endswith(keep)] or [clashes[0][1].package]
+    return TWO_CUDAS.failed(
+        f"{listing(each.package.name for each in clashes[0])} overwrite the same files.",
+        components=("cuda", *dict.fromkeys(first.name for first, _ in clashes)),
+        evidence=evidence(*(each for pair in clashes for each in pair)),
+        fix=f"Remove {listing(each.name for each in spare)}; then install the CUDA {keep} wheels afresh.",
+        pins=(tuple(Pin(each.origin, "") for each in spare),),
+    )

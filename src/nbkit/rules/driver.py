@@ -19,7 +19,7 @@ def judge_driver(case: Case) -> Iterator[Finding]:
             yield from for_each_user(case, partial(_judge, case, pinned.version, "the stack pins"))
     if case.wants_gpu is False or (case.node.gpus == () and not case.node.driver):
         return
-    yield from for_each_user(case, partial(_judge, case, case.node.driver, "the node has"))
+    yield from for_each_user(case, partial(_judge, case, case.node.driver, "the node has"), conda_knows=True)
 
 
 def _judge(case: Case, driver: str | None, holder: str, build: Build) -> Finding:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
+from typing import Any
 
 from nbkit.knowledge.rows import Kernels, Toolkit
 from nbkit.knowledge.tables import tables
@@ -10,7 +11,7 @@ from nbkit.model.versions import both, numbers, overlap, within
 from nbkit.rules.builds import Build, releases_of
 from nbkit.rules.case import Case, toolkits
 from nbkit.rules.ranges import for_each_user
-from nbkit.rules.wording import evidence, listing
+from nbkit.rules.wording import evidence, label, listing
 
 NO_KERNELS = Check("no-kernels-for-gpu", ("gpu", "cuda"))
 CPU_BUILD = Check("cpu-build-on-gpu-node")
@@ -36,27 +37,25 @@ def _judge(model: str, capability: str, build: Build) -> Finding:
         (own or rows[0]).source,
     )
     gpu = f"the {model} (compute capability {capability})"
-    able = [row.series for row in toolkits() if _serves(row, capability)]
-    blame = dict(components=tuple(dict.fromkeys(("gpu", "cuda", build.component.name))), source=source)
+    details: dict[str, Any] = dict(
+        components=tuple(dict.fromkeys(("gpu", "cuda", build.component.name))),
+        fix=f"Use a GPU of compute capability {oldest} {f'to {newest}' if newest else 'or newer'}",
+        source=source,
+    )
     if numbers(capability) < numbers(oldest):
+        able = [row.series for row in toolkits() if _serves(row, capability)]
+        details["fix"] += f", or build from source with CUDA {able[-1]} or older." if able else "."
         report = NO_KERNELS.warned if build.guessed else NO_KERNELS.failed
-        fix = (
-            f"Build it from source for {capability}, with CUDA {able[-1]} or older."
-            if able
-            else "Use a newer GPU."
-        )
-        return report(f"{build} has no code for {gpu}: it starts at {oldest}.", fix=fix, **blame)
+        return report(f"{build} has no code for {gpu}: it starts at {oldest}.", **details)
     if newest is None:
         return NO_KERNELS.unknown(f"The newest GPU of {build} is not confirmed.")
     if numbers(capability)[0] <= numbers(newest)[0]:
         return NO_KERNELS.passed(f"{build} has code for {gpu}.", source=source)
-    fix = f"Use a build for CUDA {able[0]} or newer." if able else "Use a GPU that the toolkit knows."
-    lack = f"{build} has no code for {gpu}: it stops at {newest}"
+    details["fix"] += "."
+    lack = f"{build} has no code for {gpu}: it stops at {newest}."
     if own or numbers(rows[0].series) < (11,):
-        return NO_KERNELS.failed(f"{lack}.", fix=fix, **blame)
-    return NO_KERNELS.warned(
-        f"{lack}. At best the driver compiles it at each start, for many minutes.", fix=fix, **blame
-    )
+        return NO_KERNELS.failed(lack, **details)
+    return NO_KERNELS.warned(f"{lack} At best the driver compiles it on start, for many minutes.", **details)
 
 
 def _serves(toolkit: Toolkit, capability: str) -> bool:
@@ -85,28 +84,32 @@ def judge_device(case: Case) -> Iterator[Finding]:
         if build.device == "cpu":
             report = CPU_BUILD.failed if is_mistake else CPU_BUILD.warned
             yield report(
-                f"{build} is a CPU build, and would leave the {listing(case.gpus)} idle.",
+                f"{label(build.component)} is a CPU build, and would leave the {listing(case.gpus)} idle.",
                 fix=_cuda_build(build),
                 **details,
             )
         elif build.device is None and "cuda" not in case.parts:
             yield CPU_BUILD.unknown(
-                f"The stack does not say whether {build} is a CUDA build.", fix=_cuda_build(build), **details
+                f"The stack does not say whether {label(build.component)} is a CUDA build.",
+                fix=_cuda_build(build),
+                **details,
             )
 
 
 def _cuda_build(build: Build) -> str:
-    name, package = build.component.name, build.component.package
+    name = build.component.name
     release = build.release or releases_of(name)[-1]
-    version, cuda = build.component.version or release.series, release.cuda[-1] if release.cuda else "12"
-    tag = cuda.replace(".", "")
-    if package.manager == "conda":
+    current = build.component.version or ""
+    version = current if len(numbers(current)) > 2 else release.latest or f"{release.series}.*"
+    if build.component.package.manager == "conda":
         return f'Ask for a CUDA build ("{name}={version}=*cuda*"), and drop cpuonly if it is there.'
+    cuda = release.plain if release.plain in release.cuda else "".join(release.cuda[-1:])
+    tag = f"cu{cuda}".replace(".", "")
     wheels = {
         "tensorflow": f"tensorflow{'-gpu' * (numbers(version) < (2, 1))}=={version}, on x86_64",
-        "pytorch": f"torch=={release.latest or version}+cu{tag}, from https://download.pytorch.org/whl/cu{tag}",
+        "pytorch": f"torch=={version}+{tag}, from https://download.pytorch.org/whl/{tag}",
         "jax": f"jax[cuda{cuda}]=={version}",
-        "mxnet": f"mxnet-cu{tag}=={version}",
+        "mxnet": f"mxnet-{tag}=={version}",
         "cntk": f"cntk-gpu=={version}",
     }
-    return f"Use a CUDA build: {wheels[name]}."
+    return f"Use {wheels[name]}."

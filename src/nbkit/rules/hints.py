@@ -1,6 +1,7 @@
 """What names, build strings and addresses let slip about how something was built."""
 
 import re
+from functools import cache
 from typing import Literal
 
 from nbkit.model.stack import Package
@@ -20,6 +21,7 @@ _DEVICES: dict[Device, str] = {
 }
 
 
+@cache
 def cuda_in(text: str) -> str | None:
     return next((".".join(found.groups()) for pattern in _CUDA if (found := pattern.search(text))), None)
 

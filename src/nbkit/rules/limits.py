@@ -18,7 +18,7 @@ from nbkit.rules.builds import releases_of
 from nbkit.rules.case import Case, toolkits
 from nbkit.rules.cuda import is_anothers
 from nbkit.rules.hints import cuda_named_by
-from nbkit.rules.ranges import plausible
+from nbkit.rules.ranges import beyond_the_tables, plausible
 from nbkit.rules.wording import NAMES, describe, evidence, label
 
 GPU_LIBRARIES = ("cuda", "cudnn", "nccl")
@@ -99,7 +99,8 @@ def _as_applied(case: Case, subject: Component, limit: Limit) -> Limit | None:
     if limit.builds != "any" and not (upstream and (limit.builds == "upstream" or package.manager == "pip")):
         unlabelled = limit.why == _WHY["python"] and not package.build
         return replace(limit, status="warn", why="its makers build it for no other") if unlabelled else None
-    if limit.why == _WHY["python"] and case.is_installed:
+    is_beyond = builds and within(subject.spec, beyond_the_tables(subject.name))
+    if is_beyond or (limit.why == _WHY["python"] and case.is_installed):
         return replace(limit, status="warn")
     return limit
 
@@ -156,8 +157,9 @@ def _judge_pair(
         row = max(rows, key=lambda row: sum(within(row.within, each.within) for each in rows))  # the tightest
         need = f"{other.package.name if row.package else NAMES[other.name]} {describe(row.within)}"
         fix = f"Use {'a GPU of ' * (other.name == 'gpu')}{need}."
-        message = f"{label(subject)} needs {need}: {row.why}. {but}."
-        return report(message, fix=fix, evidence=evidence(subject, other), source=row.source), row.why
+        cause = rows[0] if rows[0].id and not row.id else row  # a known breakage says more than a bound
+        message = f"{label(subject)} needs {need}: {cause.why}. {but}."
+        return report(message, fix=fix, evidence=evidence(subject, other), source=cause.source), cause.why
 
     broken = [row for row in limits if not any(overlap(plausible(each), row.within) for each in others)]
     failing = [row for row in broken if row.status == "fail" and _is_binding(case, subject, others, row)]

@@ -50,6 +50,7 @@ def judge_two_mpis(case: Case) -> Iterator[Finding]:
     yield (TWO_MPIS.failed if clash else TWO_MPIS.warned)(
         f"The stack mixes {listing(using)}. Started by one and linked to another, each rank trains alone.",
         evidence="\n".join(str(packages[0].origin) for packages in using.values()),
-        fix=f"Keep one MPI, such as {kept.origin.text}; remove or rebuild {listing(each.origin.text for each in spare)}.",
+        fix=f"Keep one MPI, such as {kept.origin.text}; "
+        f"remove or rebuild {listing(each.origin.text for each in spare)}.",
         pins=(tuple(Pin(each.origin, "" if each in implementations else each.name) for each in spare),),
     )

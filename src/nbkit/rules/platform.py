@@ -99,7 +99,7 @@ def judge_availability(case: Case) -> Iterator[Finding]:
                 f"PyPI has no wheel of {label(framework)} for {arch}, only for {listing(sorted(arches))}.",
                 components=("arch", name),
                 evidence=evidence(framework),
-                fix="Use Open-CE's conda builds (the stack bede-open-ce has TensorFlow 2.12), or build from source."
+                fix="Use Open-CE (the stack bede-open-ce has TensorFlow 2.12), or build from source."
                 if arch == "ppc64le"
                 else f"Build {label(framework)} from source.",
             )

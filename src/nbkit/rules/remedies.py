@@ -1,98 +1,118 @@
 """Finds the pins to suggest by trying them: a fix is one under which the rule has nothing to say."""
 
-import re
+import dataclasses
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace as with_fields
+from itertools import islice
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from nbkit.model.finding import Finding, Pin
+from nbkit.model.stack import Package
 from nbkit.rules.alternatives import Swap, alternatives
 from nbkit.rules.case import Case
-from nbkit.rules.components import name_row
+from nbkit.rules.components import FRAMEWORKS, name_row
 from nbkit.rules.wording import listing
 
 Rule = Callable[[Case], Iterable[Finding]]
 MOST_OFFERED = 2
+MOST_WEIGHED = 12  # for each component; the further a pin is from the present one, the less it helps
+_OF_THE_NODE = {"arch", "driver", "glibc", "gpu"}
+
+
+class _Offer(NamedTuple):
+    new_failures: int
+    new_warnings: int
+    swap: Swap
+
+    @property
+    def cost(self) -> tuple[int, int, int]:
+        return self.new_failures, self.new_warnings, len(self.swap)
+
+    @property
+    def moves_foundations(self) -> bool:
+        return any(row.component in (*FRAMEWORKS, "cuda") for row in map(name_row, self.swap) if row)
 
 
 def with_remedy(finding: Finding, rule: Rule, case: Case, all_rules: Rule) -> Finding:
-    if finding.status not in ("fail", "warn") or finding.pins:
+    """The rule's own advice stays where no pin helps, and where it is about the node."""
+    if finding.status not in ("fail", "warn"):
         return finding
     case = _essentials(case)
-    before = _failures(all_rules(case))
-    offers = []
-    for name in finding.components:
-        best = None
-        for swap in _clearing(finding, rule, case, name):
-            after = _failures(all_rules(_swapped(case, swap)))
-            harm = (len(after - before), len(after))
-            if not best or harm < best[0]:
-                best = (harm, swap)
-            if not harm[0]:
-                break
-        if best:
-            offers.append((best[0][0], _distance(best[1]), best[1]))
-    # A pin that trades one failure for another is offered only when there is nothing better.
-    offers.sort(key=lambda offer: offer[:2])
-    swaps = [swap for harm, _, swap in offers if harm == offers[0][0]][:MOST_OFFERED]
-    if not swaps:
-        return finding
-    uses = ", or ".join(dict.fromkeys(map(_instruction, swaps)))
-    about_node = finding.fix.startswith(("Ask for driver", "Use a GPU"))
-    return replace(
-        finding,
-        fix=f"Use {uses}.{f' Or {finding.fix[0].lower()}{finding.fix[1:]}' * about_node}",
-        pins=tuple(tuple(Pin(old.origin, new.origin.text) for old, new in swap.items()) for swap in swaps),
+    before = _troubles(all_rules(case))
+    # A toolkit can seldom move without the framework that is built for it.
+    tied = (
+        case.frameworks
+        if "cuda" in finding.components and not set(finding.components) & set(FRAMEWORKS)
+        else ()
     )
+    offers = []
+    for name in (*finding.components, *tied):
+        weighed = []
+        for swap in islice(_clearing(finding, rule, case, name), MOST_WEIGHED):
+            new = [status for status, *_ in _troubles(all_rules(_swapped(case, swap))) - before]
+            weighed.append(_Offer(new.count("fail"), new.count("warn"), swap))
+            if not new:
+                break
+        offers += sorted(weighed, key=lambda offer: offer.cost[:2])[:1]
+    if not offers:
+        return finding
+    offers.sort(key=lambda offer: (offer.cost, offer.moves_foundations))
+    swaps = {
+        _instruction(offer.swap): offer.swap
+        for offer in offers[:MOST_OFFERED]
+        if offer.cost == offers[0].cost
+    }
+    fix = f"Use {', or '.join(swaps)}{'; other pins must then follow' * bool(offers[0].new_failures)}."
+    if _OF_THE_NODE & set(finding.components):
+        fix += f" Or {finding.fix[0].lower()}{finding.fix[1:]}"
+    pins = (
+        tuple(Pin(old.origin, new.origin.text if new else "") for old, new in swap.items())
+        for swap in swaps.values()
+    )
+    return replace(finding, fix=fix, pins=tuple(pins))
 
 
 def _clearing(finding: Finding, rule: Rule, case: Case, name: str) -> Iterator[Swap]:
-    for swap in alternatives(case, name):
-        swap = {
-            old: new
-            for old, new in swap.items()
-            if (old.name, old.spec, old.build, old.extras) != (new.name, new.spec, new.build, new.extras)
-        }
+    for whole in alternatives(case, name):
+        swap = {old: new for old, new in whole.items() if not new or _meaning(old) != _meaning(new)}
         left = (
             each
             for each in rule(_swapped(case, swap))
             if each.id == finding.id and each.status in ("fail", "warn")
         )
-        if swap and not any(set(each.components) <= set(finding.components) for each in left):
+        if any(swap.values()) and not any(set(each.components) <= set(finding.components) for each in left):
             yield swap
+
+
+def _meaning(package: Package) -> object:
+    name = row.component if package.manager == "system" and (row := name_row(package)) else package.name
+    return name, package.version, package.build, package.extras
 
 
 def _essentials(case: Case) -> Case:
     """Without the packages that no rule looks at, since each pin tried reads them all again."""
-    packages = tuple(
-        each for each in case.stack.packages if name_row(each) or re.match("torch|cuda", each.name)
+    kept = (
+        each
+        for each in case.stack.packages
+        if name_row(each) or each.name.startswith(("torch", "cuda", "nvidia"))
     )
-    return with_fields(case, stack=replace(case.stack, packages=packages))
+    return dataclasses.replace(case, stack=replace(case.stack, packages=tuple(kept)))
 
 
 def _swapped(case: Case, swap: Swap) -> Case:
-    packages = tuple(swap.get(package, package) for package in case.stack.packages)
-    return with_fields(case, stack=replace(case.stack, packages=packages))
+    packages = filter(None, (swap.get(package, package) for package in case.stack.packages))
+    return dataclasses.replace(case, stack=replace(case.stack, packages=tuple(packages)))
 
 
-def _failures(findings: Iterable[Finding]) -> set[tuple[str, tuple[str, ...]]]:
-    return {(each.id, each.components) for each in findings if each.status == "fail"}
-
-
-def _distance(swap: Swap) -> tuple[int, bool]:
-    """Fewer lines first; then, whatever leaves the user's framework and CUDA as they are."""
-    rows = [name_row(package) for package in swap]
-    return len(swap), any(
-        row and row.component in ("tensorflow", "pytorch", "jax", "mxnet", "cuda") for row in rows
-    )
+def _troubles(findings: Iterable[Finding]) -> set[tuple[str, str, tuple[str, ...]]]:
+    return {(each.status, each.id, each.components) for each in findings if each.status in ("fail", "warn")}
 
 
 def _instruction(swap: Swap) -> str:
-    pins = listing((new.origin.text for new in swap.values()), most=20)
-    suffixes = [new.build for new in swap.values() if new.name == "torch" and new.build]
-    return (
-        f"{pins} (with --extra-index-url https://download.pytorch.org/whl/{suffixes[0]})"
-        if suffixes
-        else pins
-    )
+    pins = [new for new in swap.values() if new]
+    text = listing((new.origin.text + " unpinned" * (not new.spec) for new in pins), most=20)
+    for new in pins:
+        if new.name == "torch" and new.build:
+            text += f" (with --extra-index-url https://download.pytorch.org/whl/{new.build})"
+    return text + ", without the nvidia-* pins" * (len(pins) < len(swap))

@@ -65,12 +65,13 @@ def judge_reproducibility(case: Case) -> Iterator[Finding]:
     ]
     if remote:
         yield UNVERIFIED.warned(
-            f"Neither a commit nor a checksum holds {count(len(remote), 'source')} still.",
+            f"No commit or checksum is given for {count(len(remote), 'source')}, so the content can change.",
             evidence=_lines(remote),
             fix="Give each repository a commit, and each archive a checksum.",
         )
-    channels = [each for each in stack.channels if re.match(r"file:|[./~]", each.address)]
-    if local := [each.origin for each in (*stack.downloads, *channels) if not _REMOTE.match(each.address)]:  # type: ignore[attr-defined]
+    local = [each.origin for each in stack.downloads if not _REMOTE.match(each.address)]
+    local += [each.origin for each in stack.channels if re.match(r"file:|[./~]", each.address)]
+    if local:
         yield LOCAL_PATH.warned(
             f"The stack installs from {count(len(local), 'local path')}, which others will not have.",
             evidence=_lines(local),

@@ -14,6 +14,7 @@ from nbkit.model.versions import spec_of, split_version
 from nbkit.rules.attendance import judge_attendance
 from nbkit.rules.case import Case
 from nbkit.rules.components import components_of
+from nbkit.rules.coverage import NO_HOROVOD
 from nbkit.rules.gpu import CPU_BUILD
 from nbkit.rules.headline import run_headline
 from nbkit.rules.imports import judge_imports
@@ -61,8 +62,8 @@ def _by_the_tables(run: RunRecord) -> Iterator[Finding]:
     if target and target.arch != run.node.arch:  # it must still be installed here
         yield from (each for each in judge_platform(Case(stack, run.node)) if each.status == "fail")
     for finding in judge_compatibility(Case(stack, target or run.node, wants_gpu)):
-        if finding.id == CPU_BUILD.id and run.probe and not target:
-            continue  # the framework itself has now said how it was built
+        if run.probe and (finding.id == NO_HOROVOD.id or (finding.id == CPU_BUILD.id and not target)):
+            continue  # the stack itself has now said what it holds
         # Training here answers what the tables could not, though not for another node.
         yield replace(finding, leaves_open=False) if run.launch and not target else finding
 

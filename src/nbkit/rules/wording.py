@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from itertools import pairwise
 
 from nbkit.model.stack import Component
+from nbkit.model.versions import within
 
 NAMES = {
     "python": "Python", "tensorflow": "TensorFlow", "pytorch": "PyTorch", "jax": "JAX", "mxnet": "MXNet",
@@ -29,6 +30,8 @@ def describe(spec: str) -> str:
         return exact[1]
     if minors := re.fullmatch(r">=(\d+\.\d+),<(\d+)\.([1-9]\d*)", spec):
         return f"{minors[1]} to {minors[2]}.{int(minors[3]) - 1}"
+    if major := re.fullmatch(r">=((\d+)\.\d+),<\d+", spec):
+        return f"{major[1]} or a later {major[2]}.x" if within(spec, f"=={major[2]}.*") else spec
     if bound := re.fullmatch(r"(>=|<)([\d.]+)", spec):
         return f"{bound[2]} or newer" if bound[1] == ">=" else f"older than {bound[2]}"
     return spec

@@ -1,0 +1,241 @@
+"""Every format, as people save and paste it."""
+
+import contextlib
+import textwrap
+import venv
+from pathlib import Path
+
+import pytest
+from helpers import STACKS, checked, conda_file, finding, ids, nbkit, refusal, versions, write
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from nbkit import InputError
+from nbkit.readers.source import MOST_BYTES
+from nbkit.readers.stacks import read_stacks
+
+ONE_STACK = [
+    "environment.yml",
+    "requirements.txt",
+    "list.txt",
+    "export.txt",
+    "explicit.txt",
+    "conda-lock.yml",
+    "pixi.lock",
+]
+EVERY_FILE = sorted(path.name for path in STACKS.iterdir())
+SAVED_AS = {
+    "bom": lambda text: text.encode("utf-8-sig"),
+    "powershell": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
+    "prompts": lambda text: f"(base) me@login1:~/work$ cat file\n{text}[me@login1 work]$ ".encode(),
+    "web-page": lambda text: "\n".join(["file at main · Forge", "", *map(str, range(1, 30)), text]).encode(),
+    "title": lambda text: f"What we use on the cluster\n\n{text}".encode(),
+    "markdown": lambda text: f"```text\n{text}```\n".encode(),
+    "indented": lambda text: textwrap.indent(text, "\xa0" * 4).encode(),
+    "latin-1": lambda text: f"{text}# r\xe9sum\xe9\n".encode("latin-1"),
+}
+
+
+def packages(path, arch="x86_64"):
+    return [
+        (each.name, each.spec, each.build) for stack in read_stacks(path, arch) for each in stack.packages
+    ]
+
+
+def read(text, **target):
+    return checked(write("stack", text), **target)
+
+
+@pytest.mark.parametrize("name", ONE_STACK)
+def test_each_format_is_told_by_content_and_keeps_its_lines(name):
+    text = (STACKS / name).read_text()
+    report = read(text)
+    assert versions(report).items() >= {"tensorflow": "2.7.0", "numpy": "1.21.4", "cuda": "11.2.2"}.items()
+    assert (ids(report, "fail"), ids(report, "warn")) == ([], [])
+    for component in ("tensorflow", "numpy"):
+        assert component in text.splitlines()[report["stack"]["components"][component]["origin"]["line"] - 1]
+
+
+@pytest.mark.parametrize("how", SAVED_AS)
+def test_a_file_as_people_save_it_reads_like_a_clean_one(how):
+    for name in EVERY_FILE:
+        Path("saved").write_bytes(SAVED_AS[how]((STACKS / name).read_text()))
+        assert packages(Path("saved")) == packages(STACKS / name), name
+
+
+@pytest.mark.parametrize(
+    ("conda", "pip", "expected"),
+    [
+        ("python=3.10", "", {"python": "3.10"}),
+        ("forge::numpy>=1.19,<1.20", "", {"numpy": "1.19"}),
+        ("numpy>=1.19", "", {"numpy": None}),
+        ("cudnn=8.0.5_10.2=h1_1", "", {"cudnn": "8.0.5", "cuda": "10.2"}),
+        ("cuda-version=12.6 cuda-cudart=11.8.89", "", {"cuda": "11.8.89"}),
+        ("cuda-libraries cuda-version=12.2", "", {"cuda": "12.2"}),
+        ("numpy=1.21", "numpy==1.23.5", {"numpy": "1.23.5"}),
+        ("libgcc-ng=12 libprotobuf=3.1 tensorflow-estimator=2.6", "torchvision==0.15.2", {}),
+        ("", "torch==2.1.0+cu118", {"pytorch": "2.1.0", "cuda": "11.8"}),
+        ("", "mxnet-cu101mkl==1.6.0.post0", {"mxnet": "1.6.0.post0", "cuda": "10.1"}),
+        ("", "TensorFlow_GPU~=2.4.1 numpy>=1.19 numpy<1.20", {"tensorflow": "2.4", "numpy": "1.19"}),
+        ("", "git+https://example.org/team/horovod.git@v0.28.1", {"horovod": None}),
+        ("", "https://example.org/torch-2.1.0%2Bcpu-cp310-cp310-linux_x86_64.whl", {"pytorch": "2.1.0"}),
+    ],
+)
+def test_components_have_the_version_that_is_pinned(conda, pip, expected):
+    assert versions(checked(conda_file(conda, pip))) == expected
+
+
+def test_selectors_and_markers_follow_the_target():
+    text = """
+        dependencies:
+          - python=3.9  # [see the wiki]
+          - cudatoolkit=11.8  # [linux and not aarch64]
+          - cudatoolkit=10.2  # [win]
+          - sel(osx): nccl=1.0
+          - pip:
+            - numpy==1.19.5; python_version < "3.9"
+            - numpy==1.23.5; python_version >= "3.9"
+            - pywin32==306; sys_platform == "win32"
+    """
+    assert versions(read(text)) == {"python": "3.9", "numpy": "1.23.5", "cuda": "11.8"}
+    assert read(text)["verdict"] == "pass"
+    assert "cuda" not in versions(read(text, arch="aarch64"))
+
+
+def test_markers_that_the_file_cannot_settle_are_alternatives():
+    report = read(
+        'tensorflow==2.10.1\nnumpy==1.21.6; python_version<"3.12"\nnumpy==2.1.0; python_version>="3.12"'
+    )
+    assert (versions(report)["numpy"], ids(report, "fail")) == (None, [])
+
+
+def test_includes_are_followed_once_and_a_missing_one_is_unknown():
+    write("more/base.txt", "-r ../stack\n-r gone.txt\n-c limits.txt\nnumpy")
+    write("more/limits.txt", "numpy==2.0.0\nkeras==1.0")
+    report = read("-r more/base.txt\ntensorflow==2.10.1")
+    assert versions(report) == {"tensorflow": "2.10.1", "numpy": "2.0.0"}
+    assert "limits.txt:1" in finding(report, "tensorflow-against-numpy")["evidence"]
+    assert (finding(report, "missing-include")["status"], finding(report, "missing-include")["evidence"]) == (
+        "unknown",
+        "base.txt:2  -r gone.txt",
+    )
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "torch==2.0.1 numpy==1.24.4 --extra-index-url https://example.org/simple",
+        "torch=2.0.1\nnumpy = 1.24.4",
+        "pip install torch==2.0.1 'numpy==1.24.4' --no-cache-dir",
+        "Package  Version\n-------- -------\nnumpy    1.24.4\ntorch    2.0.1",
+    ],
+)
+def test_what_pip_would_refuse_but_is_plain_is_read_with_a_warning(text):
+    report = read(text)
+    assert (versions(report), ids(report, "warn")) == (
+        {"pytorch": "2.0.1", "numpy": "1.24.4"},
+        ["not-pip-syntax"],
+    )
+
+
+def test_a_lock_is_read_for_the_targets_platform_else_its_first():
+    lock = STACKS / "conda-lock.yml"
+    assert versions(checked(lock, arch="ppc64le")) == {"numpy": "1.19.5"}
+    assert versions(checked(lock, arch=None, driver="550")) == {"numpy": "1.19.5"}
+    assert ids(checked(lock, arch="aarch64"), "fail") == ["wrong-platform"]
+
+
+def test_a_pixi_locks_environments_are_its_variants():
+    other = "  cpu:\n    channels: []\n    packages:\n      linux-64:\n"
+    other += "      - conda: https://example.org/forge/linux-64/numpy-1.21.4-py39hdbf815f_0.conda\n"
+    text = (STACKS / "pixi.lock").read_text().replace("\npackages:\n", f"\n{other}packages:\n")
+    assert [result["variant"] for result in read(text)["results"]] == ["default", "cpu"]
+    assert versions(read(text, variant="cpu")) == {"numpy": "1.21.4"}
+
+
+def test_a_script_is_read_by_variant_and_never_run():
+    report = checked(STACKS / "pins.sh")
+    assert {result["variant"]: versions(result)["cudnn"] for result in report["results"]} == {
+        "cu11": "8.1.0.77",
+        "cu10": "7.6.5.32",
+    }
+    assert versions(report) == {"gcc": "8"}
+    assert versions(checked(STACKS / "pins.sh", variant="cu10"))["nccl"] == "2.7.8"
+    assert "it has cu11, cu10" in refusal(nbkit("check", STACKS / "pins.sh", "--variant", "cu9"))
+    assert not Path("was-executed").exists()
+
+
+def test_a_scripts_defaults_and_references_are_followed_but_not_its_commands():
+    report = read("""
+        BASE=11.8
+        if [ -z "$CUDA_VERSION" ]; then CUDA_VERSION=${CUDA_VERSION:-$BASE}; fi
+        TF_VERSION=2.10.1
+        NCCL_VERSION=$(touch was-executed)
+        pip install "tensorflow==${TF_VERSION}"
+    """)
+    assert versions(report) == {"tensorflow": "2.10.1", "cuda": "11.8", "nccl": None}
+    assert "computed-pin" in ids(report, "unknown")
+    assert not Path("was-executed").exists()
+
+
+def test_an_installed_environment_is_read_from_its_metadata():
+    venv.create("env")
+    site = next(Path().glob("env/lib/python*/site-packages"))
+    for name in ("tensorflow-2.10.1", "numpy-2.0.0"):
+        (site / f"{name}.dist-info").mkdir()
+    assert ids(checked("env"), "fail") == ["tensorflow-against-numpy"]
+
+    write(
+        site / "horovod-0.20.0.dist-info/direct_url.json",
+        '{"url": "https://example.org/fork", "vcs_info": {}}',
+    )
+    assert "horovod-against-tensorflow" not in ids(checked("env"), "fail"), "a fork is not the release"
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("", "stack: it names no package"),
+        ("PK\3\4\0\0 an archive", "not a text file"),
+        ("numpy==1.21\nwhat is this line\n", "stack:2: pip cannot read"),
+        ("numpy==1.21\n--frobnicate\n", "stack:2: unrecognized arguments"),
+        ("Dear team,\nplease find the list attached.\n", "stack:1: pip cannot read"),
+        ("dependencies:\n  - numpy=>1\n", "stack:2: conda cannot read"),
+        ("dependencies:\n\t- numpy\n", "stack:2: not valid YAML: a tab"),
+        ("dependencies:\n  - a\ndependencies:\n  - b\n", "stack:3: `dependencies` is given twice"),
+        ("dependencies:\n  - numpy: 1.2\n", "stack:2: `numpy:` is no dependency"),
+        ("dependencies: numpy\n", "stack:1: dependencies should be a list"),
+        ("dependencies: [a]\nx-nbkit: {titel: b}\n", "stack:2: x-nbkit has no key `titel`"),
+        ("@EXPLICIT\nnumpy\n", "stack:2: expected the address of a conda package"),
+        ("Source: a\nBuild-Depends: cuda gcc\n", "stack:2: cannot read the dependency"),
+        ("dependencies: " + "[" * 40 + "]" * 40, "stack:1: nested deeper than the limit"),
+        ("a" * 30_000, "stack:1: longer than the limit"),
+    ],
+    ids=lambda value: value[:30],
+)
+def test_anything_else_gets_the_file_the_line_and_the_cause(text, cause):
+    with pytest.raises(InputError) as refused:
+        read(text)
+    assert cause in str(refused.value)
+    assert "\n" not in str(refused.value)
+
+
+def test_an_endless_file_is_refused_at_the_limit():
+    assert f"limit of {MOST_BYTES // 10**6} MB" in refusal(nbkit("check", "/dev/zero"))
+
+
+@settings(
+    derandomize=True, max_examples=300, deadline=None, suppress_health_check=list(HealthCheck), database=None
+)
+@given(st.sampled_from(EVERY_FILE), st.data())
+def test_a_damaged_file_gives_a_verdict_or_a_clear_error(name, data):
+    text = (STACKS / name).read_text()
+    for _ in range(2):
+        start = data.draw(st.integers(0, len(text)))
+        text = (
+            text[:start]
+            + data.draw(st.text("\n -:=<>*.,|[]{}()#'\"$\\&!019é", max_size=3))
+            + text[start + data.draw(st.integers(0, 12)) :]
+        )
+    with contextlib.suppress(InputError):
+        assert read(text, gpu_model="A100", driver="470")["verdict"] in ("pass", "fail", "incomplete")
