@@ -20,6 +20,7 @@ lint: .venv/.dev
 
 bench: .venv/.runtime
 	$(BIN)/python benchmarks/warm_run.py
+	$(BIN)/python benchmarks/check_time.py
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv
@@ -27,9 +28,11 @@ $(BIN)/pip:
 .venv/.runtime: pyproject.toml | $(BIN)/pip
 	@echo "Installing nbkit into .venv (about a minute)" >&2
 	$(BIN)/pip install --quiet --editable .
+	@$(BIN)/python -m compileall -q src
 	@touch $@
 
 .venv/.dev: pyproject.toml | $(BIN)/pip
 	@echo "Installing nbkit and its test tools into .venv (about a minute)" >&2
 	$(BIN)/pip install --quiet --editable ".[dev]"
+	@$(BIN)/python -m compileall -q src
 	@touch $@ .venv/.runtime

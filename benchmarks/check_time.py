@@ -11,7 +11,17 @@ import time
 from pathlib import Path
 
 REPEATS = 15
-LIBRARIES = "msgspec, packaging.ranges, packaging.requirements, platformdirs, psutil, rattler, rich.console, typer, yaml"
+LIBRARIES = (
+    "msgspec",
+    "packaging.ranges",
+    "packaging.requirements",
+    "platformdirs",
+    "psutil",
+    "rattler",
+    "rich.console",
+    "typer",
+    "yaml",
+)
 SAMPLE = Path(__file__).parent.parent / "tests/stacks/power9.yml"
 
 
@@ -30,7 +40,7 @@ def main() -> None:
         file.flush()
         check = ["-m", "nbkit", "check", sys.argv[1] if sys.argv[1:] else file.name]
         commands = {
-            "importing the libraries": ["-c", f"import {LIBRARIES}"],
+            "importing the libraries": ["-c", f"import {', '.join(LIBRARIES)}"],
             "check, this machine": check,
             "check --target bede-v100": [*check, "--target=bede-v100"],
             "check --gpu-model H100": [*check, "--gpu-model=H100"],  # fails, and so searches for a fix

@@ -238,7 +238,8 @@ def test_bundled_stacks_suit_their_nodes():
     ("model", "capability"),
     [
         ("Quadro RTX 6000", "7.5"), ("NVIDIA RTX A6000", "8.6"), ("RTX 6000 Ada Generation", "8.9"),
-        ("RTX PRO 6000 Blackwell", "12.0"), ("A10", "8.6"), ("a100-sxm4-80gb", "8.0"), ("Quadro P4000", "6.1"),
+        ("RTX PRO 6000 Blackwell", "12.0"), ("A10", "8.6"), ("a100-sxm4-80gb", "8.0"),
+        ("Quadro P4000", "6.1"),
         ("Tesla P40", "6.1"), ("Tesla V100S-PCIE-32GB", "7.0"), ("rtx3080ti", "8.6"), ("GTX TITAN X", "5.2"),
         ("TITAN Xp", "6.1"), ("NVIDIA GH200 480GB", "9.0"), ("Quadro K2200", "5.0"), ("RTX A400", None),
     ],

@@ -1,5 +1,7 @@
 """The `nbkit` command: arguments in, a report out. Each command imports what it needs when it runs."""
 
+import atexit
+import gc
 import signal
 import sys
 import traceback
@@ -39,6 +41,9 @@ def nbkit(
 
 def main() -> NoReturn:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # a scheduler's Ctrl-C
+    # Most commands are little but imports, whose objects all live to the end: collecting them is wasted.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     try:
         sys.exit(app(prog_name="nbkit", standalone_mode=False))
     except typer.TyperException as error:

@@ -23,18 +23,21 @@ from nbkit.readers.source import Source
 _FORMATS = (pixi_lock, conda_lock, srcinfo, conda_environment, debian_control, shell_pins, conda_list)
 
 
-def read_stacks(path: Path, arch: str | None, variant: str | None = None) -> list[Stack]:
+def read_stacks(path: Path, arch: str | None) -> list[Stack]:
     """One stack, or one for each variant. `arch` settles selectors, markers and a lock's platform."""
     stacks = [read_installed(path)] if path.is_dir() else _read_file(path, arch or "")
     if not any(stack.packages or stack.remarks for stack in stacks) and not path.is_dir():
         raise InputError(f"{path}: it names no package")
+    return stacks
+
+
+def only_variant(stacks: list[Stack], variant: str | None) -> list[Stack]:
     if variant is None:
         return stacks
     if chosen := [stack for stack in stacks if variant in (stack.variant, *re.split("[|/]", stack.variant))]:
         return chosen
-    raise InputError(
-        f"{path} has no variant {variant!r}; it has {', '.join(each.variant for each in stacks) or 'none'}"
-    )
+    known = ", ".join(each.variant for each in stacks) or "none"
+    raise InputError(f"{stacks[0].path} has no variant {variant!r}; it has {known}")
 
 
 def _read_file(path: Path, arch: str) -> list[Stack]:

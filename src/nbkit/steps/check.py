@@ -1,38 +1,44 @@
 """Judges stack files against a node, with nothing installed or run."""
 
+import platform
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+
 from nbkit.environments.catalogue import default_stack, find_stack
+from nbkit.knowledge.tables import tables
 from nbkit.model.assessment import Assessment
 from nbkit.model.errors import InputError
-from nbkit.model.node import Node, Target
-from nbkit.readers.stacks import read_stacks
+from nbkit.model.node import Target
+from nbkit.model.stack import Stack
+from nbkit.readers.stacks import only_variant, read_stacks
 from nbkit.rules.case import Case
 from nbkit.rules.changes import Difference, difference
 from nbkit.rules.stacks import assess_stack, assess_together
 from nbkit.steps.target import described_node
 
+Files = list[list[Stack]]  # each file's variants
+
 
 def check_stack(stack: str | None, target: Target, variant: str | None, strict: bool) -> Assessment:
-    path = None if stack is None else find_stack(stack)
-    node, wants_gpu = _node(target)
-    stacks = read_stacks(path or default_stack(node.arch), node.arch, variant)
-    return assess_together([assess_stack(Case(each, node, wants_gpu), strict) for each in stacks])
+    def read(arch: str | None) -> Files:
+        path = default_stack(arch) if stack is None else find_stack(stack)
+        return [only_variant(read_stacks(path, arch), variant)]
+
+    (results,) = _assess(read, target, strict)
+    return assess_together(results)
 
 
 def diff_stacks(old: str, new: str, target: Target, variant: str | None, strict: bool) -> list[Difference]:
     """Variants are paired by name; a stack without any is set beside each of the other's."""
-    paths = find_stack(old), find_stack(new)
-    node, wants_gpu = _node(target)
-    files = [read_stacks(path, node.arch) for path in paths]
-    if variant is not None:
-        if not any(stacks[0].variant for stacks in files):
+
+    def read(arch: str | None) -> Files:
+        files = [read_stacks(find_stack(name), arch) for name in (old, new)]
+        if variant is not None and not any(stacks[0].variant for stacks in files):
             raise InputError(f"neither {old} nor {new} has variants")
-        files = [
-            read_stacks(path, node.arch, variant) if stacks[0].variant else stacks
-            for path, stacks in zip(paths, files, strict=True)
-        ]
+        return [only_variant(stacks, variant) if stacks[0].variant else stacks for stacks in files]
+
     before, after = (
-        {each.variant: assess_stack(Case(each, node, wants_gpu), strict) for each in stacks}
-        for stacks in files
+        {each.stack.variant: each for each in results} for results in _assess(read, target, strict)
     )
     names = [name for name in {**before, **after} if name] or [""]
     return [
@@ -40,10 +46,15 @@ def diff_stacks(old: str, new: str, target: Target, variant: str | None, strict:
     ]
 
 
-def _node(target: Target) -> tuple[Node, bool | None]:
-    """The node, and whether its GPUs were asked for."""
+def _assess(read: Callable[[str | None], Files], target: Target, strict: bool) -> list[list[Assessment]]:
     if node := described_node(target):
-        return node, bool(node.gpus) or None
-    from nbkit.launch.node_probe import probe_node
+        files, wants_gpu = read(node.arch), bool(node.gpus) or None
+    else:
+        from nbkit.launch.node_probe import probe_node
 
-    return probe_node(), None
+        with ThreadPoolExecutor(1) as meanwhile:  # waiting for the probe takes as long as all the rest
+            reading = meanwhile.submit(read, platform.machine())
+            meanwhile.submit(tables)
+            node = probe_node()
+        files, wants_gpu = reading.result(), None
+    return [[assess_stack(Case(stack, node, wants_gpu), strict) for stack in stacks] for stacks in files]
