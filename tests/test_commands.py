@@ -1,5 +1,6 @@
 """What the commands say to bad input, and to requests that they cannot meet."""
 
+import os
 import subprocess
 import sys
 import venv
@@ -99,3 +100,10 @@ def test_help_imports_nothing_heavy():
     code = "import sys, nbkit.cli; print(*sys.modules)"
     loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
     assert not loaded & {"pandas", "matplotlib", "papermill", "rattler", "jinja2", "rich"}
+
+
+def test_output_survives_an_ascii_locale_and_a_name_that_is_not_utf_8():
+    stack = write(os.fsdecode(b"caf\xe9.yml"), "name: café\ndependencies: [numpy=1.26]")
+    ascii_only = dict(LC_ALL="C", PYTHONUTF8=0, PYTHONCOERCECLOCALE=0)
+    assert nbkit_json("check", stack, "--arch=x86_64", **ascii_only)["stack"]["name"] == "café"
+    assert "café" in nbkit("check", stack, "--arch=x86_64", **ascii_only).stdout

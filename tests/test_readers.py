@@ -32,6 +32,7 @@ SAVED_AS = {
     "title": lambda text: f"What we use on the cluster\n\n{text}".encode(),
     "markdown": lambda text: f"```text\n{text}```\n".encode(),
     "indented": lambda text: textwrap.indent(text, "\xa0" * 4).encode(),
+    "coloured": lambda text: text.replace("numpy", "\x1b[1;32mnumpy\x1b[0m").encode(),
     "latin-1": lambda text: f"{text}# r\xe9sum\xe9\n".encode("latin-1"),
 }
 
@@ -69,6 +70,7 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(how):
         ("python=3.10", "", {"python": "3.10"}),
         ("forge::numpy>=1.19,<1.20", "", {"numpy": "1.19"}),
         ("numpy>=1.19", "", {"numpy": None}),
+        ("numpy=1.19|1.21", "", {"numpy": None}),
         ("cudnn=8.0.5_10.2=h1_1", "", {"cudnn": "8.0.5", "cuda": "10.2"}),
         ("cuda-version=12.6 cuda-cudart=11.8.89", "", {"cuda": "11.8.89"}),
         ("cuda-libraries cuda-version=12.2", "", {"cuda": "12.2"}),
@@ -209,6 +211,13 @@ def test_an_installed_environment_is_read_from_its_metadata():
         ("@EXPLICIT\nnumpy\n", "stack:2: expected the address of a conda package"),
         ("Source: a\nBuild-Depends: cuda gcc\n", "stack:2: cannot read the dependency"),
         ("dependencies: " + "[" * 40 + "]" * 40, "stack:1: nested deeper than the limit"),
+        ("\n" * 600_000, "more lines than the limit"),
+        ("dependencies:\n- a " + "(" * 5000 + "1" + ")" * 5000, "stack:2: more parentheses than the limit"),
+        ("".join(f"a!={n}\n" for n in range(3000)), "more pins of a than the limit"),
+        (
+            "case $1 in\n" + "".join(f"v{n}) A_VERSION=1;;\n" for n in range(300)),
+            "more variants than the limit",
+        ),
         ("a" * 30_000, "stack:1: longer than the limit"),
     ],
     ids=lambda value: value[:30],
@@ -239,3 +248,7 @@ def test_a_damaged_file_gives_a_verdict_or_a_clear_error(name, data):
         )
     with contextlib.suppress(InputError):
         assert read(text, gpu_model="A100", driver="470")["verdict"] in ("pass", "fail", "incomplete")
+
+
+def test_a_digit_of_another_script_is_no_part_of_a_version():
+    assert read("CUDA_VERSION=10.2.8\u0663", gpu_model="V100")["verdict"] == "pass"

@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import io
 import signal
 import sys
 import traceback
@@ -41,6 +42,8 @@ def nbkit(
 
 def main() -> NoReturn:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # a scheduler's Ctrl-C
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="replace")  # batch jobs often have the C locale
     # Most commands are little but imports, whose objects all live to the end: collecting them is wasted.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)

@@ -1,6 +1,7 @@
 """Loads the bundled tables, under a site's own rows."""
 
 import os
+import re
 from functools import cache, reduce
 from pathlib import Path
 
@@ -28,7 +29,7 @@ def _load(path: Path) -> Tables:
     except OSError as error:
         raise InputError(f"{path}, named in NBKIT_KNOWLEDGE: {error.strerror}") from None
     except msgspec.DecodeError as error:
-        hint = "; put versions in quotes" * ("Expected `str`" in str(error))
+        hint = "; put versions in quotes" * bool(re.search("`str.*got `(float|int)", str(error)))
         raise InputError(f"{path}: {' '.join(str(error).split())}{hint}") from None
 
 

@@ -10,7 +10,7 @@ from functools import cache, reduce
 from packaging.ranges import VersionRange
 from packaging.specifiers import SpecifierSet
 
-_RELEASE = re.compile(r"(?:\d+[:!])?v?(\d{1,18}(?:\.\d{1,18})*)")
+_RELEASE = re.compile(r"(?:\d+[:!])?v?(\d{1,18}(?:\.\d{1,18})*)", re.ASCII)
 _WRITTEN = re.compile(r"(?:\d+[:!])?v?(\d+(?:\.\d+)*(?:\.?(?:a|b|rc|post|dev)\d+)*)[-+_~.]?(.*)")
 _CLAUSE = re.compile(r"(?P<operator>[<>=!~]*)\s*(?P<version>.*)")
 _OPERATORS = {"": "==", "=": "==", "===": "==", ">>": ">", "<<": "<"}

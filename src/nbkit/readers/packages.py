@@ -40,7 +40,9 @@ def from_conda_spec(text: str, origin: Origin) -> Package:
         match = MatchSpec(text)
     except (exceptions.InvalidMatchSpecError, exceptions.InvalidPackageNameError) as error:
         cause = str(error).splitlines()[0]
-        raise InputError(f"{origin.file}:{origin.line}: conda cannot read {text!r}: {cause}") from None
+        raise InputError(
+            f"{origin.file}:{origin.line}: conda cannot read {text[:80]!r}: {cause[:120]}"
+        ) from None
     if match.build == "pypi_0":
         return constrained(match.name.normalized, match.version or "", "pip", origin)
     channel = text.partition("::")[0].strip() if "::" in text else ""

@@ -14,6 +14,7 @@ from nbkit.readers.source import Source
 
 COMPUTED_PIN = Check("computed-pin")
 DEEPEST = 32
+MOST_VARIANTS = 200
 _DECLARE = r"(?:(?:export|readonly|local|declare)\s+(?:-\w+\s+)?)?"
 _REFERENCE = re.compile(r"\$\{(\w+)(?::?[-=]([^}]*))?\}|\$(\w+)")  # ${NAME:-default} or $NAME
 _ALIASES = {"tf": "tensorflow", "torch": "pytorch", "hvd": "horovod", "py": "python", "driver": "libcuda",
@@ -37,6 +38,8 @@ def read(source: Source, arch: str) -> list[Stack]:
     paths = list(dict.fromkeys(path for path, name, _, _ in assignments if name.endswith("_VERSION")))
     if not paths:
         raise source.error(None, "no `NAME_VERSION=value` line could be read from this script")
+    if len(paths) > MOST_VARIANTS:
+        raise source.error(None, f"more variants than the limit of {MOST_VARIANTS}")
     leaves = [
         path for path in paths if not any(other != path and other[: len(path)] == path for other in paths)
     ]

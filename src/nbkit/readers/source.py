@@ -12,7 +12,10 @@ from nbkit.model.origin import Origin
 from nbkit.model.stack import Package, Stack
 
 MOST_BYTES = 20_000_000
+MOST_LINES = 500_000
 LONGEST_LINE = 20_000
+MOST_PARENTHESES = 300  # on one line; conda's parser overflows its stack on thousands
+_COLOUR = re.compile(r"\x1b\[[0-9;]*[mK]")
 _PASTED_SPACES = {0xA0: " ", 0x200B: None, 0xFEFF: None}
 
 
@@ -33,8 +36,13 @@ class Source:
         text = data.decode(json.detect_encoding(data), errors="replace")
         if "\0" in text:
             raise InputError(f"{path}: not a text file")
-        source = cls(path, tuple(re.split(r"\r*\n|\r", text.translate(_PASTED_SPACES))))
+        text = _COLOUR.sub("", text.translate(_PASTED_SPACES))
+        source = cls(path, tuple(re.split(r"\r{0,2}\n|\r", text)))
+        if len(source.lines) > MOST_LINES:
+            raise source.error(None, f"more lines than the limit of {MOST_LINES:,}")
         for number, line in source.numbered():
+            if line.count("(") > MOST_PARENTHESES:
+                raise source.error(number, f"more parentheses than the limit of {MOST_PARENTHESES}")
             if len(line) > LONGEST_LINE:
                 raise source.error(number, f"longer than the limit of {LONGEST_LINE:,} characters")
         return source

@@ -1,6 +1,7 @@
 """Reads a stack, whatever its format. The content decides which that is, never the name."""
 
 import re
+from collections import Counter
 from pathlib import Path
 
 from nbkit.model.errors import InputError
@@ -19,6 +20,7 @@ from nbkit.readers.installed import read_installed
 from nbkit.readers.pasted import without_surroundings
 from nbkit.readers.source import Source
 
+MOST_PINS = 50  # different ones, of one package
 # The more telling signs first. What none of these recognises is tried as a requirements file.
 _FORMATS = (pixi_lock, conda_lock, srcinfo, conda_environment, debian_control, shell_pins, conda_list)
 
@@ -28,6 +30,10 @@ def read_stacks(path: Path, arch: str | None) -> list[Stack]:
     stacks = [read_installed(path)] if path.is_dir() else _read_file(path, arch or "")
     if not any(stack.packages or stack.remarks for stack in stacks) and not path.is_dir():
         raise InputError(f"{path}: it names no package")
+    for stack in stacks:
+        pins = Counter(name for name, _ in {(package.name, package.spec) for package in stack.packages})
+        if crowded := [name for name, number in pins.items() if number > MOST_PINS]:
+            raise InputError(f"{path}: more pins of {crowded[0]} than the limit of {MOST_PINS}")
     return stacks
 
 

@@ -1,5 +1,6 @@
 """The object behind `--format json` and report.json. Keys may be added, but never changed."""
 
+import json
 from typing import Any
 
 import msgspec
@@ -14,7 +15,8 @@ SCHEMA = 1
 
 def json_text(data: object) -> str:
     """NaN, which JSON lacks, becomes null."""
-    return msgspec.json.format(msgspec.json.encode(data), indent=1).decode() + "\n"
+    plain = json.loads(json.dumps(msgspec.to_builtins(data)), parse_constant=lambda constant: None)
+    return json.dumps(plain, indent=1) + "\n"
 
 
 def report_object(assessment: Assessment) -> dict[str, Any]:

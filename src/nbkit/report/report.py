@@ -1,8 +1,7 @@
 """The result, as a notebook sees it."""
 
+import json
 from typing import Any
-
-import msgspec
 
 from nbkit.model.assessment import Assessment
 from nbkit.model.errors import NotReady
@@ -56,7 +55,7 @@ class Report:
 
     def to_dict(self) -> dict[str, Any]:
         """The same as report.json."""
-        return dict(msgspec.json.decode(json_text(report_object(self._assessment))))
+        return dict(json.loads(json_text(report_object(self._assessment))))
 
     def require_pass(self) -> None:
         """Raise NotReady on any other verdict, which makes papermill exit non-zero."""
