@@ -211,7 +211,7 @@ def test_an_installed_environment_is_read_from_its_metadata():
         ("@EXPLICIT\nnumpy\n", "stack:2: expected the address of a conda package"),
         ("Source: a\nBuild-Depends: cuda gcc\n", "stack:2: cannot read the dependency"),
         ("dependencies: " + "[" * 40 + "]" * 40, "stack:1: nested deeper than the limit"),
-        ("\n" * 600_000, "more lines than the limit"),
+        ("a\n" * 600_000, "more lines than the limit"),
         ("dependencies:\n- a " + "(" * 5000 + "1" + ")" * 5000, "stack:2: more parentheses than the limit"),
         ("".join(f"a!={n}\n" for n in range(3000)), "more pins of a than the limit"),
         (

@@ -8,7 +8,7 @@ from helpers import write
 from msgspec.structs import replace
 from records import NODE, launch, rank, record
 
-from nbkit import Report
+from nbkit import Report, check
 from nbkit.model.run import Request
 from nbkit.report.junit import junit_text
 from nbkit.report.page import page_text
@@ -109,3 +109,10 @@ def test_settings_that_only_resemble_secrets_reach_the_job():
     settings = {"TOKENIZERS_PARALLELISM": "1", "NCCL_IB_PKEY": "0", "http_proxy": "http://example.org:3128"}
     secrets = {"AWS_SECRET_ACCESS_KEY": "a", "SLURM_JWT": "b", "PIP_INDEX_URL": "https://a:b@example.org"}
     assert without_secrets(settings | secrets) == settings
+
+
+def test_a_notebook_shows_no_credentials_from_a_stack_file():
+    report = check(write("a.txt", "torch @ https://me:pa55w0rd@example.org/torch.zip"), arch="x86_64")
+    for shown in (report._repr_html_(), report.stack._repr_html_(), repr(report.stack)):
+        assert "https://***@example.org/torch.zip" in shown
+        assert "pa55w0rd" not in shown

@@ -38,7 +38,7 @@ def test_the_default_run_passes_and_leaves_its_reports(horovod_prefix):
     assert report["verdict"] == "pass"
     assert report["headline"].startswith("Trains on 2 CPU ranks over MPI.")
     assert report == json.loads((out / "report.json").read_text())
-    assert report["stack"]["components"]["tensorflow"] == {"version": "2.15.0"}
+    assert report["stack"]["components"]["tensorflow"]["version"] == "2.15.0"
     assert report["environment"] == {"prefix": str(horovod_prefix)}
     training = report["training"]
     assert (training["engine"], training["backend"], training["world_size"]) == (

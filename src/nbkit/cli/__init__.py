@@ -41,7 +41,9 @@ def nbkit(
 
 
 def main() -> NoReturn:
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # a scheduler's Ctrl-C
+    for name in ("SIGTERM", "SIGHUP"):  # a scheduler's Ctrl-C, and a closed terminal's, unless under nohup
+        if (number := getattr(signal, name, None)) and signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, signal.default_int_handler)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")  # batch jobs often have the C locale
     # Most commands are little but imports, whose objects all live to the end: collecting them is wasted.
@@ -63,7 +65,6 @@ def main() -> NoReturn:
 
 def _refuse(cause: str) -> NoReturn:
     from nbkit.report.markup import printable
-    from nbkit.store.secrets import Redactor
 
-    print(f"nbkit: {printable(Redactor().text(' '.join(cause.splitlines())))}", file=sys.stderr)
+    print(f"nbkit: {printable(' '.join(cause.splitlines()))}", file=sys.stderr)
     sys.exit(BAD_INPUT)

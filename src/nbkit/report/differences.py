@@ -89,7 +89,7 @@ def difference_markdown(differences: Sequence[Difference]) -> str:
 
 
 def _one_line(text: str) -> str:
-    return " ".join(printable(Redactor().text(text)).split())
+    return " ".join(printable(text).split())
 
 
 def _escaped(text: str) -> str:

@@ -4,6 +4,8 @@ import re
 from functools import cache
 from typing import TYPE_CHECKING
 
+from nbkit.store.secrets import Redactor
+
 if TYPE_CHECKING:
     import jinja2
 
@@ -20,8 +22,8 @@ _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]"
 
 
 def printable(text: str) -> str:
-    """Without the control characters that steer a terminal, and that XML forbids."""
-    return _CONTROLS.sub("", _ESCAPES.sub("", text))
+    """Without secrets, nor the control characters that steer a terminal and that XML forbids."""
+    return Redactor().text(_CONTROLS.sub("", _ESCAPES.sub("", text)))
 
 
 def render(template: str, **values: object) -> str:

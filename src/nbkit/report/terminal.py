@@ -9,7 +9,6 @@ from rich.text import Text
 from nbkit.model.assessment import Assessment
 from nbkit.model.finding import Finding
 from nbkit.report.markup import printable
-from nbkit.store.secrets import Redactor
 
 _STYLES = {"pass": "green", "fail": "red", "warn": "yellow", "unknown": "magenta", "incomplete": "magenta"}
 _MARGIN = " " * 6
@@ -23,7 +22,7 @@ def show(lines: Iterable[Text], stderr: bool = False) -> None:
 
 
 def plain(text: str, style: str = "") -> Text:
-    return Text(printable(Redactor().text(text)), style)
+    return Text(printable(text), style)
 
 
 def verdict_lines(assessment: Assessment) -> list[Text]:

@@ -9,9 +9,9 @@ _SECRET_NAME = re.compile(
     r"(TOKEN|SECRET|PASSWORD|PASSWD|PASSPHRASE|CREDENTIALS?|APIKEY)(_|$)|(^|_)(KEY|JWT|PASS)(_|$)", re.I
 )
 _URL_CREDENTIALS = re.compile(
-    r"""(?<=://)(?!git@)[^/\s'"]{1,2000}(?=@)"""  # user:password@
+    r"""(?<=://)(?!git@)[^/\s'"<>]{1,2000}(?=@)"""  # user:password@
     r"""|(?<=/t/)[\w-]{8,}(?=/)"""  # a conda channel's token
-    r"""|(?:(?<=token=)|(?<=key=)|(?<=sig=)|(?<=signature=)|(?<=password=))[^&\s'")]+""",
+    r"""|(?:(?<=token=)|(?<=key=)|(?<=sig=)|(?<=signature=)|(?<=password=))[^&\s'")<>]+""",
     re.I,
 )
 _SHORTEST_SECRET = 8  # masking a value such as "1" or "true" would wreck the text around it
