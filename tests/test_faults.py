@@ -61,3 +61,10 @@ def test_a_crash_on_import_is_a_finding_and_nothing_is_trained(faulty):
 def test_a_cpu_build_never_passes_for_gpus(horovod_prefix, fake_gpus):
     fake_gpus(2)
     assert ids(trained(horovod_prefix, gpus=2), "fail") == ["cpu-build-on-gpu-node"]
+
+
+def test_ranks_that_fall_back_to_the_cpu_fail(faulty, fake_gpus):
+    fake_gpus(2)
+    report = trained(faulty("no-cuda-libraries"), gpus=None)
+    assert (ids(report, "fail"), finding(report, "not-on-gpu")["ranks"]) == (["not-on-gpu"], [0, 1])
+    assert report["training"]["backend"] == "mpi"

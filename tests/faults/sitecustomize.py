@@ -54,6 +54,10 @@ if FAULT == "crash-on-import":
 elif FAULT == "world-of-one":
     for name in ("PMI_FD", "PMI_PORT", "PMI_SIZE"):
         os.environ.pop(name, None)
+elif FAULT == "no-cuda-libraries":
+    import tensorflow
+
+    tensorflow.test.is_built_with_cuda = lambda: True  # like a CUDA build, it then finds no GPU
 elif IS_RANK:
     import horovod.tensorflow
 

@@ -105,7 +105,8 @@ def install_pip(environment: Environment, lines: tuple[str, ...], folder: Path, 
         kind: SetbackKind = next(kinds, "build")
         # A build's last lines only say that it failed; the cause is among its first errors.
         errors = dict.fromkeys(line.strip()[:240] for line in said if _ERROR_LINE.search(line))
-        raise InstallError(kind, outcome.tail if kind == "offline" or not errors else "\n".join(errors))
+        retries = [line for line in said if re.search(_PIP_SETBACKS["offline"], line)]
+        raise InstallError(kind, "\n".join(retries[:1] or errors) or outcome.tail)
 
 
 def compile_bytecode(environment: Environment) -> None:

@@ -28,7 +28,7 @@ def judge_setback(setback: Setback, stack_name: str) -> Finding:
         case "offline":
             return OFFLINE.left_open(
                 f"{stack_name} is not installed yet, and its packages cannot be reached from here.",
-                evidence=last_lines(setback.detail, 4),
+                evidence=head,
                 fix="Run `nbkit create` on this stack where there is a network, such as on a login node "
                 "that shares this cache. Behind a proxy, set https_proxy.",
             )
