@@ -22,7 +22,7 @@ def probe(framework=TENSORFLOW, launcher=HYDRA):
     return Probe("3.9.23", launcher=launcher, has_horovod=True, frameworks=(framework,))
 
 
-def rank(number, size=2, **changes):
+def rank(number, /, size=2, **changes):
     exact = Collective(4099, 0)
     sound = Rank(
         "n1", 100 + number, "done", number, number, size, "mpi", exact, exact, exact,

@@ -252,3 +252,9 @@ def test_a_damaged_file_gives_a_verdict_or_a_clear_error(name, data):
 
 def test_a_digit_of_another_script_is_no_part_of_a_version():
     assert read("CUDA_VERSION=10.2.8\u0663", gpu_model="V100")["verdict"] == "pass"
+
+
+def test_a_secret_among_the_variables_is_withheld_with_a_warning():
+    path = write("stack", "dependencies: [python=3.9]\nvariables: {NCCL_DEBUG: INFO, HF_TOKEN: abc}")
+    assert read_stacks(path, "x86_64")[0].variables == {"NCCL_DEBUG": "INFO"}
+    assert ids(checked(path), "warn") == ["secret-variable"]

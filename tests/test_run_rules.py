@@ -133,3 +133,10 @@ def test_strict_fails_on_a_warning_and_says_which():
     report = judged(node=replace(NODE, shm_free_mib=64), request=Request(strict=True))
     assert report["verdict"] == "fail"
     assert report["headline"].startswith("/dev/shm has 64 MiB free")
+
+
+def test_a_foreign_launcher_is_the_cause_once_no_world_has_formed():
+    foreign = probe(launcher=Mpi("/bin/mpirun", "mpiexec (OpenRTE) 4.1.6"))
+    alone = (rank(0, size=1), rank(1, size=1, rank=0))
+    assert ids(judged(probe=foreign, ranks=alone), "fail") == ["launcher-of-other-mpi", "wrong-world-size"]
+    assert judged(probe=foreign)["verdict"] == "pass"

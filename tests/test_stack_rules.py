@@ -293,3 +293,11 @@ def test_a_bad_site_file_says_what_is_wrong(monkeypatch, text, cause):
     monkeypatch.setenv("NBKIT_KNOWLEDGE", str(write("site.yml", text).absolute()))
     with pytest.raises(InputError, match=cause):
         checked("horovod-cpu")
+
+
+@pytest.mark.parametrize(
+    ("pip", "told"), [("tensorflow==2.15.0", True), ("tensorflow[and-cuda]==2.15.0", False)]
+)
+def test_a_wheel_that_counts_on_the_nodes_cuda_is_pointed_out(pip, told):
+    report = judge("", pip, "gpu_model=A100")
+    assert (report["verdict"], "cuda-not-in-stack" in ids(report, "unknown")) == ("pass", told)

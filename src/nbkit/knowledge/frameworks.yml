@@ -8,7 +8,7 @@ sources:
   pytorch: &torch https://github.com/pytorch/pytorch/blob/main/RELEASE.md
   jax: &jax https://github.com/jax-ml/jax/blob/main/CHANGELOG.md
   mxnet: &mxnet https://github.com/apache/mxnet/blob/v1.9.x/tools/setup_gpu_build_tools.sh
-  cntk: &cntk https://github.com/MicrosoftDocs/cognitive-toolkit-docs/blob/live/articles/ReleaseNotes/CNTK_2_7_Release_Notes.md
+  cntk: &cntk https://github.com/MicrosoftDocs/cognitive-toolkit-docs/blob/HEAD/articles/ReleaseNotes/CNTK_2_7_Release_Notes.md
 
 releases:
   - {framework: tensorflow, series: "1.0", cuda: ["8.0"], plain: "cpu", arches: [x86_64], source: *tf,

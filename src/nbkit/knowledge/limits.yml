@@ -19,7 +19,7 @@ limits:
      why: "it uses np.object, which NumPy 1.24 removed", source: https://github.com/tensorflow/tensorflow/issues/62832}
   - {id: tensorflow-numpy-1.20, of: tensorflow, versions: "==2.4.*", needs: numpy, within: "<1.20",
      why: later ones break symbolic tensors, source: https://github.com/tensorflow/tensorflow/issues/47242}
-  - {id: old-tensorflow-numpy-1.20, of: tensorflow, versions: "<2.4", needs: numpy, within: "<1.20", status: warn,
+  - {id: old-tensorflow-numpy-1.20, of: tensorflow, versions: "<2.5", needs: numpy, within: "<1.20", status: warn, builds: any,
      why: later ones may break symbolic tensors, source: https://github.com/tensorflow/tensorflow/issues/47242}
   - {id: tensorflow-protobuf-4, of: tensorflow, versions: "<2.12", needs: protobuf, within: "<4",
      why: its import fails on descriptors that cannot be created directly, source: *protobuf}
@@ -122,7 +122,7 @@ limits:
 retired:
   - {id: cntk, component: cntk, last: "2.7", message: "CNTK is retired: 2.7, of April 2019, is its last release, and wants CUDA 10.0.",
      fix: Keep to CUDA 10.0 and cuDNN 7 on a T4 or older; move new work to another framework.,
-     source: https://github.com/MicrosoftDocs/cognitive-toolkit-docs/blob/live/articles/ReleaseNotes/CNTK_2_7_Release_Notes.md}
+     source: https://github.com/MicrosoftDocs/cognitive-toolkit-docs/blob/HEAD/articles/ReleaseNotes/CNTK_2_7_Release_Notes.md}
   - {id: mxnet, component: mxnet, last: "1.9.1", message: MXNet was retired in September 2023.,
      fix: Keep to 1.9.1 with CUDA 11 and NumPy 1.23; move new work to another framework., source: https://attic.apache.org/projects/mxnet.html}
   - {id: horovod, component: horovod, last: "0.28.1", status: pass, message: "Horovod's last release is 0.28.1, of June 2023.",

@@ -47,8 +47,8 @@ def read(source: Source, arch: str) -> list[Stack]:
     variables = without_secrets(declared)
     withheld = [
         SECRET_VARIABLE.warned(
-            f"The variable {name} looks like a secret, so it is not passed to the ranks.",
-            fix="Take it out of the stack file: the training pass needs no credentials.",
+            f"The variable {name} looks like a secret, so it is not set.",
+            fix="Take it out of the file. If an installer needs it, export it in your shell.",
         )
         for name in declared
         if name not in variables

@@ -8,7 +8,7 @@ from nbkit.model.assessment import Assessment
 from nbkit.model.run import Request, RunRecord
 from nbkit.report import tables
 from nbkit.report.markup import render
-from nbkit.report.plots import training_picture
+from nbkit.report.plots import training_plot
 
 
 def page_text(assessment: Assessment, run: RunRecord) -> str:
@@ -21,7 +21,7 @@ def page_text(assessment: Assessment, run: RunRecord) -> str:
         node=tables.node_table(run.node),
         target=tables.node_table(run.target_node),
         ranks=tables.ranks_table(run.ranks),
-        picture=training_picture(run.ranks),
+        picture=training_plot(run.ranks),
         command=_command(run),
         launcher=shlex.join(run.launch.command) if run.launch else "",
     )

@@ -9,7 +9,7 @@ from nbkit.model.training import Rank
 from nbkit.report import tables
 from nbkit.report.as_json import json_text, report_object
 from nbkit.report.markup import render
-from nbkit.report.plots import Picture, training_picture
+from nbkit.report.plots import TrainingPlot, training_plot
 from nbkit.report.table import Table
 
 
@@ -49,9 +49,9 @@ class Report:
         """The loss and time of every step on every rank."""
         return tables.steps_table(self._ranks)
 
-    def plot(self) -> Picture | None:
+    def plot(self) -> TrainingPlot | None:
         """The loss curve and step times, to display; None if no step was taken."""
-        return training_picture(self._ranks)
+        return training_plot(self._ranks)
 
     def to_dict(self) -> dict[str, Any]:
         """The same as report.json."""

@@ -18,11 +18,13 @@ from nbkit.rules.ranges import settle
 from nbkit.rules.wording import describe, evidence, label, listing
 
 OTHER_CUDA = Check("built-for-other-cuda", source="https://github.com/tensorflow/tensorflow/issues/39132")
+CUDA_ELSEWHERE = Check("cuda-not-in-stack", ("cuda",), OTHER_CUDA.source)
 TWO_CUDAS = Check("two-cudas", ("cuda",), "https://github.com/pytorch/pytorch/issues/119932")
 
 
 def judge_framework_cuda(case: Case) -> Iterator[Finding]:
     if "cuda" not in case.parts:
+        yield from _judge_absent(case)
         return
     for builds in case.frameworks.values():
         build = builds[-1]
@@ -31,6 +33,16 @@ def judge_framework_cuda(case: Case) -> Iterator[Finding]:
             yield replace(finding, evidence=evidence(build.component, *case.copies("cuda")))
         elif build.release and not build.cuda and build.device in (None, "cuda") and not build.brings_cuda:
             yield from _judge_unlabelled(case, builds)
+
+
+def _judge_absent(case: Case) -> Iterator[Finding]:
+    for *_, build in case.frameworks.values():
+        if case.gpus and build.cuda and build.component.package.manager == "pip" and not build.brings_cuda:
+            yield CUDA_ELSEWHERE.unknown(
+                f"{build} brings no CUDA and the stack has none, so all depends on what the node loads.",
+                evidence=evidence(build.component),
+                fix=f"Add CUDA {build.cuda} and its cuDNN to the stack, or load them as modules.",
+            )
 
 
 def is_anothers(case: Case, library: Component, user: str) -> bool:

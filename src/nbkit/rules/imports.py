@@ -22,7 +22,7 @@ LAUNCHER_OF_OTHER_MPI = Check(
 )
 
 
-def judge_imports(probe: Probe) -> Iterator[Finding]:
+def judge_imports(probe: Probe, launcher_failed: bool) -> Iterator[Finding]:
     if probe.error:
         yield PYTHON_BROKEN.failed(
             f"The stack's Python does not run here: {exception_of(probe.error)}",
@@ -40,7 +40,7 @@ def judge_imports(probe: Probe) -> Iterator[Finding]:
         )
     builds = [each.horovod for each in probe.frameworks if each.horovod and "mpi" in each.horovod.built_with]
     if builds:
-        yield _launcher(probe, builds[0])
+        yield _launcher(probe, builds[0], launcher_failed)
 
 
 def _rebuild(framework: Framework) -> str:
@@ -81,7 +81,7 @@ def _framework(framework: Framework) -> Iterator[Finding]:
             )
 
 
-def _launcher(probe: Probe, horovod: HorovodBuild) -> Finding:
+def _launcher(probe: Probe, horovod: HorovodBuild, failed: bool) -> Finding:
     launcher, library = probe.launcher, horovod.mpi
     if not launcher:
         return LAUNCHER_MISSING.failed(
@@ -94,8 +94,8 @@ def _launcher(probe: Probe, horovod: HorovodBuild) -> Finding:
         return LAUNCHER_OF_OTHER_MPI.unknown(f"Cannot tell whether {launcher.path} suits Horovod's MPI.")
     if theirs == ours:
         return LAUNCHER_OF_OTHER_MPI.passed(f"Horovod's MPI library and the launcher are both {ours}.")
-    # Only a warning: some builds speak the other's protocol, and the training pass will tell.
-    return LAUNCHER_OF_OTHER_MPI.warned(
+    # Some builds speak the other's protocol, so it is only a warning until the training pass has told.
+    return (LAUNCHER_OF_OTHER_MPI.failed if failed else LAUNCHER_OF_OTHER_MPI.warned)(
         f"Horovod links {ours}, but the launcher on the path belongs to {theirs}.",
         evidence=f"{library.path}: {library.banner}\n{launcher.path}: {launcher.banner}",
         fix=f"Put {ours}'s mpiexec first on the path, and unload or remove {theirs}.",

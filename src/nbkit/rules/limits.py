@@ -83,6 +83,16 @@ def _limits_of(case: Case, subject: Component) -> Iterator[Limit]:
         yield Limit("", name, "", "cudnn", spec, "its build string says so", "", builds="any")
 
 
+def _is_declared(limit: Limit) -> bool:
+    """A bound in a wheel's metadata, which pip enforces. Only known breakages have an id."""
+    return not limit.id and limit.needs not in _WHY
+
+
+def _is_for_wheels(limit: Limit) -> bool:
+    """The Pythons that the makers published wheels for."""
+    return not limit.id and limit.needs == "python" and limit.builds == "upstream"
+
+
 def _as_applied(case: Case, subject: Component, limit: Limit) -> Limit | None:
     """The row as it bears on this build: in full, as a warning, or not at all."""
     package, builds = subject.package, case.frameworks.get(subject.name, [])
@@ -97,10 +107,10 @@ def _as_applied(case: Case, subject: Component, limit: Limit) -> Limit | None:
     from_pip = package.manager == "pip" and not package.url and not package.build
     upstream = builds[-1].upstream if builds else from_pip
     if limit.builds != "any" and not (upstream and (limit.builds == "upstream" or package.manager == "pip")):
-        unlabelled = limit.why == _WHY["python"] and not package.build
+        unlabelled = _is_for_wheels(limit) and not package.build
         return replace(limit, status="warn", why="its makers build it for no other") if unlabelled else None
     is_beyond = builds and within(subject.spec, beyond_the_tables(subject.name))
-    if is_beyond or (limit.why == _WHY["python"] and case.is_installed):
+    if is_beyond or (_is_for_wheels(limit) and case.is_installed):
         return replace(limit, status="warn")
     return limit
 
@@ -132,7 +142,7 @@ def _has_own_libraries(case: Case, subject: Component) -> bool:
 def _is_binding(case: Case, subject: Component, others: list[Component], limit: Limit) -> bool:
     """Whether breaking the limit must end in failure here."""
     from_pip = others[0].package.manager == "pip"
-    if limit.why == _DECLARED:
+    if _is_declared(limit):
         return from_pip and not case.is_installed
     if limit.needs in GPU_LIBRARIES and subject.name in case.frameworks:
         if _has_own_libraries(case, subject):
@@ -180,7 +190,7 @@ def _risks(limits: list[Limit], other: Component) -> list[Limit]:
     """A solver takes the newest version that an open pin allows, and knows only the declared bounds."""
     if other.version:
         return []
-    chosen = reduce(both, (row.within for row in limits if row.why == _DECLARED), plausible(other))
+    chosen = reduce(both, (row.within for row in limits if _is_declared(row)), plausible(other))
     return [
         row
         for row in limits

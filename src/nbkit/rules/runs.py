@@ -11,7 +11,7 @@ from nbkit.model.origin import Origin
 from nbkit.model.run import RunRecord
 from nbkit.model.stack import Component, Package
 from nbkit.model.versions import spec_of, split_version
-from nbkit.rules.attendance import judge_attendance
+from nbkit.rules.attendance import is_one_world, judge_attendance
 from nbkit.rules.case import Case
 from nbkit.rules.components import components_of
 from nbkit.rules.coverage import NO_HOROVOD
@@ -72,7 +72,8 @@ def _as_observed(run: RunRecord) -> Iterator[Finding]:
     if run.node:
         yield from judge_resources(run.node, run.request)
     if run.node and run.probe:
-        imports = list(judge_imports(run.probe))
+        no_world = run.launch and run.launch.exit_code is not None and not is_one_world(run.launch, run.ranks)
+        imports = list(judge_imports(run.probe, launcher_failed=bool(no_world)))
         yield from imports
         if not any(finding.status == "fail" for finding in imports):
             yield from judge_plan(run.request, run.node, run.probe)
