@@ -128,6 +128,7 @@ def test_includes_are_followed_once_and_a_missing_one_is_unknown():
     [
         "torch==2.0.1 numpy==1.24.4 --extra-index-url https://example.org/simple",
         "torch=2.0.1\nnumpy = 1.24.4",
+        "torch==2.0.1\nnumpy>=1.24.*,==1.24.4",
         "pip install torch==2.0.1 'numpy==1.24.4' --no-cache-dir",
         "Package  Version\n-------- -------\nnumpy    1.24.4\ntorch    2.0.1",
     ],
@@ -258,3 +259,23 @@ def test_a_secret_among_the_variables_is_withheld_with_a_warning():
     path = write("stack", "dependencies: [python=3.9]\nvariables: {NCCL_DEBUG: INFO, HF_TOKEN: abc}")
     assert read_stacks(path, "x86_64")[0].variables == {"NCCL_DEBUG": "INFO"}
     assert ids(checked(path), "warn") == ["secret-variable"]
+
+
+def test_a_branch_that_only_derives_versions_is_no_variant_and_an_empty_pin_is_absent():
+    report = read("""
+        if [[ $V == cu92* ]]; then CUDA_VERSION=9.2.148; NCCL_VERSION=2.4.8
+        elif [[ $V == cu75* ]]; then CUDA_VERSION=7.5-18; NCCL_VERSION=''
+        fi
+        if [[ $V == cu* ]]; then
+            SHORT_VERSION=$(echo $CUDA_VERSION | cut -d. -f1,2)
+        fi
+    """)
+    assert {result["variant"]: versions(result) for result in report["results"]} == {
+        "cu92": {"cuda": "9.2.148", "nccl": "2.4.8"},
+        "cu75": {"cuda": "7.5"},
+    }
+
+
+def test_a_bare_list_of_conda_specs_is_not_taken_for_pips():
+    report = read("tqdm\npython=3.8\npytorch=1.7")
+    assert (versions(report), ids(report, "warn")) == ({"python": "3.8", "pytorch": "1.7"}, ["open-pins"])

@@ -78,6 +78,10 @@ def judge(conda, pip, node):
         ("", "tensorflow==1.14.0", "gpu_model=V100", "cpu-build-on-gpu-node"),
         ("", "jax==0.4.30", "gpu_model=A100", "cpu-build-on-gpu-node"),
         ("", f"{TORCH_INDEX}/cpu torch==2.1.0", "gpu_model=A100", "cpu-build-on-gpu-node"),
+        ("", "torch==1.13.1+cu121", "", "no-such-build"),
+        ("", "jax[cuda11_pip]==0.4.30", "", "jax-against-cuda"),
+        ("", "jax[cuda13]", "gpu_model=V100", "no-kernels-for-gpu"),
+        ("python=3.8 numpy=2.0", "", "", "numpy-against-python"),
         ("", "tensorflow-gpu==2.12.0", "", "retired-tensorflow-gpu"),
         ("", "numpy==1.21.0 numpy>=1.23", "", "contradictory-pins"),
     ],
@@ -119,6 +123,7 @@ def test_a_broken_stack_fails_for_its_own_reason_with_a_concrete_fix(conda, pip,
         ("", "jax[cuda12]==0.6.2 nvidia-cudnn-cu12==9.10.2.21", "gpu_model=V100 driver=535"),
         ("python=3.8", "tensorflow>=2.4 numpy>=1.19", "gpu_model=V100"),
         ("", "tensorflow==2.15.0 numpy", ""),
+        ("python=3.8 numpy", "torch==1.11.0", ""),
         ("", "tensorflow-cpu==2.15.0", "driver=390"),
         ("", "tensorflow==2.15.0", "arch=aarch64"),
         ("mpich=4 mpi4py=3.1 hdf5=1.14=mpi_mpich_h1_0", "", ""),
@@ -301,3 +306,8 @@ def test_a_bad_site_file_says_what_is_wrong(monkeypatch, text, cause):
 def test_a_wheel_that_counts_on_the_nodes_cuda_is_pointed_out(pip, told):
     report = judge("", pip, "gpu_model=A100")
     assert (report["verdict"], "cuda-not-in-stack" in ids(report, "unknown")) == ("pass", told)
+
+
+def test_no_pin_is_suggested_that_only_breaks_the_same_parts_another_way():
+    failure = finding(judge("", "jax[cuda12]==0.4.30", "gpu_model=K80"), "no-kernels-for-gpu")
+    assert "jax[cuda11]==0.4.30" not in failure["fix"]

@@ -48,6 +48,11 @@ limits:
   - {id: pytorch-glibc, of: pytorch, versions: ">=2.7", needs: glibc, within: ">=2.28", status: warn,
      why: its wheels are reported to be built for it, source: https://github.com/pytorch/pytorch/issues/126551}
 
+  - {id: numpy-python-3.8, of: numpy, versions: ">=1.24", needs: python, within: ">=3.8", builds: any, why: it dropped older ones,
+     source: https://github.com/numpy/numpy/blob/main/doc/source/release/1.24.0-notes.rst}
+  - {id: numpy-python-3.9, of: numpy, versions: ">=2", needs: python, within: ">=3.9", builds: any, why: it dropped older ones,
+     source: https://github.com/numpy/numpy/blob/main/doc/source/release/2.0.0-notes.rst}
+
   - {id: jax-python-3.9, of: jax, versions: ">=0.4.14", needs: python, within: ">=3.9", why: it dropped older ones, source: *jax}
   - {id: jax-python-3.10, of: jax, versions: ">=0.4.31", needs: python, within: ">=3.10", why: it dropped older ones, source: *jax}
   - {id: jax-python-3.11, of: jax, versions: ">=0.7", needs: python, within: ">=3.11", why: it dropped older ones, source: *jax}

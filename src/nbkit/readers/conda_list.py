@@ -10,10 +10,11 @@ from nbkit.readers.source import Source
 _ROW = r"\s*([\w.+-]+) +(\d[\w.+!-]*) +([\w.+<>]+)(?: +(\S+))?\s*$"
 _HEADER = r"#? *Name +Version +Build"
 _EXPORTED = r"[\w.+-]+=[\w.+!]+=[\w.+]+\s*$"
+_SPEC = r"(python|pytorch|cudatoolkit) *= *\d"  # pip has neither these names nor a single =
 
 
 def recognises(source: Source) -> bool:
-    return bool(source.find(rf"@EXPLICIT|{_HEADER}|# platform: \w+-\w+|{_EXPORTED}|{_ROW}"))
+    return bool(source.find(rf"@EXPLICIT|{_HEADER}|# platform: \w+-\w+|{_EXPORTED}|{_SPEC}|{_ROW}"))
 
 
 def read(source: Source, arch: str) -> list[Stack]:
@@ -21,7 +22,7 @@ def read(source: Source, arch: str) -> list[Stack]:
         return [_explicit(source, start)]
     if start := source.find(_HEADER) or source.find(_ROW):
         return [_plain(source, start)]
-    start = source.find(rf"#|{_EXPORTED}") or 1
+    start = source.find(r"#|[\w.+:/-]+ *([=<>]|$)") or 1
     packages = [from_conda_spec(line, source.origin(number)) for number, line in _entries(source, start)]
     return [source.stack("conda-export", packages, platforms=_platforms(source))]
 

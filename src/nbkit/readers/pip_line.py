@@ -13,7 +13,8 @@ from packaging.requirements import InvalidRequirement, Requirement
 _ARCHIVE = re.compile(r"(?P<name>[A-Za-z][\w.-]*?)-(?P<version>\d[^-]*)(-.*\.whl|\.tar\.gz|\.zip)")
 _LOCATION = re.compile(r"[a-z][a-z+]*://|file:|[.~/$]|[A-Za-z]:[\\/]|[\w.-]+/|\S+\.(whl|tar\.gz|zip)$")
 _NAME_AND_VERSION = re.compile(r"([A-Za-z][\w.\[\],-]*)(?:\s*=\s*|\s+)(\d[\w.+!*]*)")
-_VALUED = ("--no-binary", "--only-binary", "--trusted-host", "--use-feature", "--global-option",
+_VALUED = ("--no-binary", "--only-binary", "--trusted-host", "--use-feature", "--use-deprecated",
+           "--global-option",
            "--install-option", "--config-settings", "-C")  # fmt: skip
 _SWITCHES = ("--no-index", "--prefer-binary", "--require-hashes", "--pre")
 _COMMAND_LINE_ONLY = ("--no-deps", "--no-build-isolation", "--no-cache-dir", "--upgrade", "-U", "--user",
@@ -98,6 +99,8 @@ def _requirements(text: str) -> tuple[list[Wanted], bool]:
     try:
         if loose := _NAME_AND_VERSION.fullmatch(text):
             return [_named(f"{loose[1]}=={loose[2]}")], True
+        if (bounded := re.sub(r"([<>]=?\s*[\d.]*\d)\.\*", r"\1", text)) != text:  # >=1.0.*
+            return [_named(bounded)], True
         if re.search("[=<>]=", text):  # without a pin, several words are as likely to be prose
             words = shlex.split(re.sub(r"^(python3? -m )?pip3? install ", "", text))
             return [_named(word.rstrip(",")) for word in words], True

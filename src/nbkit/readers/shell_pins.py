@@ -17,6 +17,7 @@ DEEPEST = 32
 MOST_VARIANTS = 200
 _DECLARE = r"(?:(?:export|readonly|local|declare)\s+(?:-\w+\s+)?)?"
 _REFERENCE = re.compile(r"\$\{(\w+)(?::?[-=]([^}]*))?\}|\$(\w+)")  # ${NAME:-default} or $NAME
+_NUMBER = re.compile(r"(\$\{\w+:?[-=])?v?\d|\$\{?\w+\}?$")
 _ALIASES = {"tf": "tensorflow", "torch": "pytorch", "hvd": "horovod", "py": "python", "driver": "libcuda",
             "nvidia-driver": "libcuda", "ompi": "openmpi"}  # fmt: skip
 
@@ -35,7 +36,11 @@ def recognises(source: Source) -> bool:
 
 def read(source: Source, arch: str) -> list[Stack]:
     assignments = list(_assignments(source))
-    paths = list(dict.fromkeys(path for path, name, _, _ in assignments if name.endswith("_VERSION")))
+    # A branch that only derives versions from others is no variant.
+    pins = (
+        path for path, name, value, _ in assignments if name.endswith("_VERSION") and _NUMBER.match(value)
+    )
+    paths = list(dict.fromkeys(pins))
     if not paths:
         raise source.error(None, "no `NAME_VERSION=value` line could be read from this script")
     if len(paths) > MOST_VARIANTS:
@@ -60,7 +65,7 @@ def _variant(source: Source, path: tuple[str, ...], assignments: list[tuple[str,
     for name, value, origin in assignments:
         values[name] = _REFERENCE.sub(expand, value)[:200]
         origins[name] = origin
-    pins = [name for name in values if name.endswith("_VERSION")]
+    pins = [name for name in values if name.endswith("_VERSION") and values[name]]
     computed = [name for name in pins if re.search("[$`]", values[name])]
     remarks = tuple(
         COMPUTED_PIN.unknown(

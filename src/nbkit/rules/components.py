@@ -75,9 +75,10 @@ def joint_spec(packages: list[Package]) -> str:
 
 
 def components_of(stack: Stack) -> dict[str, Component]:
-    components = {name: first for name, (first, *_) in candidates_of(stack).items()}
+    candidates = candidates_of(stack)
+    components = {name: first for name, (first, *_) in candidates.items()}
     if "cuda" not in components:
-        for package in (component.package for component in components.values()):
+        for package in (each.package for several in candidates.values() for each in several):
             if cuda := cuda_named_by(package):
                 return {**components, "cuda": Component("cuda", cuda, f"=={cuda}.*", package)}
     return components

@@ -19,6 +19,7 @@ from nbkit.rules.wording import describe, evidence, label, listing
 
 OTHER_CUDA = Check("built-for-other-cuda", source="https://github.com/tensorflow/tensorflow/issues/39132")
 CUDA_ELSEWHERE = Check("cuda-not-in-stack", ("cuda",), OTHER_CUDA.source)
+NO_SUCH_BUILD = Check("no-such-build")
 TWO_CUDAS = Check("two-cudas", ("cuda",), "https://github.com/pytorch/pytorch/issues/119932")
 
 
@@ -78,6 +79,21 @@ def _judge_unlabelled(case: Case, builds: list[Build]) -> Iterator[Finding]:
             evidence=evidence(build.component, toolkit),
             fix="Pin a build string that names this CUDA.",
         )
+
+
+def judge_suffixes(case: Case) -> Iterator[Finding]:
+    """The tables may lack a minor, so only a CUDA major that a release never had counts."""
+    for *_, build in case.frameworks.values():
+        asked = cuda_named_by(build.component.package) if build.upstream and build.component.version else None
+        offered = build.release.cuda if build.release and not case.is_installed else ()
+        if asked and offered and series(asked, 1) not in {series(cuda, 1) for cuda in offered}:
+            yield NO_SUCH_BUILD.failed(
+                f"{label(build.component)} was built for CUDA {listing(offered)}, and not for {asked}.",
+                components=(build.component.name, "cuda"),
+                evidence=evidence(build.component),
+                fix=f"Use its build for CUDA {offered[-1]}.",
+                source=build.release.source if build.release else "",
+            )
 
 
 def judge_library_cuda(case: Case) -> Iterator[Finding]:

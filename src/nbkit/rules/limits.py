@@ -130,6 +130,13 @@ def _others(case: Case, subject: Component, name: str) -> list[list[Component]]:
         copies = [
             each for each in copies if each.package.manager == "pip" and cuda_named_by(each.package) in majors
         ]
+    if (
+        name == "cuda"
+        and not copies
+        and _has_own_libraries(case, subject)
+        and (cuda := cuda_named_by(subject.package))
+    ):
+        copies = [Component(name, cuda, f"=={cuda}.*", subject.package)]  # as in jax[cuda11]
     return [copies] if copies else []
 
 
@@ -178,7 +185,7 @@ def _judge_pair(
             return told(
                 report, rows, f"The {'stack' if other.package.origin.file else 'node'} has {label(other)}"
             )
-    risks = _risks([row for row in limits if within(versions, row.versions)], other)
+    risks = _risks([row for row in limits if within(versions, row.versions)], other, case)
     if risks and subject.package.manager != "conda":
         return told(check.warned, risks, "The stack allows a later one")
     if limits and subject.version and other.version:
@@ -186,11 +193,16 @@ def _judge_pair(
     return None, ""
 
 
-def _risks(limits: list[Limit], other: Component) -> list[Limit]:
+def _risks(limits: list[Limit], other: Component, case: Case) -> list[Limit]:
     """A solver takes the newest version that an open pin allows, and knows only the declared bounds."""
     if other.version:
         return []
-    chosen = reduce(both, (row.within for row in limits if _is_declared(row)), plausible(other))
+    bounds = [row.within for row in limits if _is_declared(row)]
+    for python in case.parts.get("python", [])[:1]:
+        floors = (row for row in tables().limits if (row.of, row.needs) == (other.name, "python"))
+        out_of_reach = (row.versions for row in floors if not overlap(python.spec, row.within))
+        bounds += [spec.replace(">=", "<") for spec in out_of_reach if re.fullmatch(r">=[\d.]+", spec)]
+    chosen = reduce(both, bounds, plausible(other))
     return [
         row
         for row in limits

@@ -10,6 +10,7 @@ from nbkit.model.stack import Component
 from nbkit.model.versions import both, numbers, overlap
 from nbkit.rules.builds import Build, releases_of
 from nbkit.rules.case import Case, toolkits
+from nbkit.rules.hints import cuda_named_by
 from nbkit.rules.wording import NAMES, evidence
 
 
@@ -43,7 +44,11 @@ def settle(builds: list[Build], judge: Callable[[Build], Finding], conda_knows: 
     if sound and (sound[-1] is findings[-1] or (conda_knows and component.package.manager == "conda")):
         return sound[-1]
     newest = findings[-1]
-    is_all_known = component.version or not overlap(plausible(component), beyond_the_tables(component.name))
+    is_all_known = (
+        component.version
+        or cuda_named_by(component.package)
+        or not overlap(plausible(component), beyond_the_tables(component.name))
+    )
     if is_all_known and len({finding.status for finding in findings}) == 1:
         return newest
     lead = f"The stack allows several builds of {NAMES[component.name]}, and a solver takes the newest."

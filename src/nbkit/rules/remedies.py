@@ -50,7 +50,12 @@ def with_remedy(finding: Finding, rule: Rule, case: Case, all_rules: Rule) -> Fi
     for name in (*finding.components, *tied):
         weighed = []
         for swap in islice(_clearing(finding, rule, case, name), MOST_WEIGHED):
-            new = [status for status, *_ in _troubles(all_rules(_swapped(case, swap))) - before]
+            brought = _troubles(all_rules(_swapped(case, swap))) - before
+            if any(
+                status == "fail" and set(blamed) <= set(finding.components) for status, _, blamed in brought
+            ):
+                continue  # the same parts, broken another way
+            new = [status for status, *_ in brought]
             weighed.append(_Offer(new.count("fail"), new.count("warn"), swap))
             if not new:
                 break
@@ -58,11 +63,11 @@ def with_remedy(finding: Finding, rule: Rule, case: Case, all_rules: Rule) -> Fi
     if not offers:
         return finding
     offers.sort(key=lambda offer: (offer.cost, offer.moves_foundations))
-    swaps = {
-        _instruction(offer.swap): offer.swap
-        for offer in offers[:MOST_OFFERED]
-        if offer.cost == offers[0].cost
-    }
+    by_lines: dict[frozenset[Package], Swap] = {}  # one offer for the same lines is enough
+    for offer in offers[:MOST_OFFERED]:
+        if offer.cost == offers[0].cost:
+            by_lines.setdefault(frozenset(offer.swap), offer.swap)
+    swaps = {_instruction(swap): swap for swap in by_lines.values()}
     fix = f"Use {', or '.join(swaps)}{'; other pins must then follow' * bool(offers[0].new_failures)}."
     if _OF_THE_NODE & set(finding.components):
         fix += f" Or {finding.fix[0].lower()}{finding.fix[1:]}"

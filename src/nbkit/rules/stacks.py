@@ -9,7 +9,7 @@ from nbkit.model.finding import Finding, worst_first
 from nbkit.rules.case import Case
 from nbkit.rules.components import components_of
 from nbkit.rules.coverage import judge_coverage, judge_retired
-from nbkit.rules.cuda import judge_framework_cuda, judge_library_cuda, judge_two_cudas
+from nbkit.rules.cuda import judge_framework_cuda, judge_library_cuda, judge_suffixes, judge_two_cudas
 from nbkit.rules.driver import judge_driver
 from nbkit.rules.gpu import judge_device, judge_kernels
 from nbkit.rules.headline import check_headline
@@ -23,6 +23,7 @@ from nbkit.rules.reproducibility import judge_contradictions, judge_reproducibil
 _RULES: dict[Rule, bool] = {
     judge_platform: False,
     judge_availability: True,
+    judge_suffixes: True,
     judge_contradictions: False,
     judge_two_cudas: False,
     judge_two_mpis: False,
