@@ -251,8 +251,11 @@ def test_a_damaged_file_gives_a_verdict_or_a_clear_error(name, data):
         assert read(text, gpu_model="A100", driver="470")["verdict"] in ("pass", "fail", "incomplete")
 
 
-def test_a_digit_of_another_script_is_no_part_of_a_version():
-    assert read("CUDA_VERSION=10.2.8\u0663", gpu_model="V100")["verdict"] == "pass"
+@pytest.mark.parametrize(
+    "pin", ["CUDA_VERSION=10.2.8?", "LIBCUDA_VERSION=460.?", "NCCL_VERSION=2.8+cuda1?.2"]
+)
+def test_a_digit_of_another_script_is_no_part_of_a_version(pin):
+    assert read("CUDA_VERSION=10.2\n" + pin.replace("?", "\u0663"), gpu_model="V100")["verdict"] == "pass"
 
 
 def test_a_secret_among_the_variables_is_withheld_with_a_warning():

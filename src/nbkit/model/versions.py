@@ -11,7 +11,7 @@ from packaging.ranges import VersionRange
 from packaging.specifiers import SpecifierSet
 
 _RELEASE = re.compile(r"(?:\d+[:!])?v?(\d{1,18}(?:\.\d{1,18})*)", re.ASCII)
-_WRITTEN = re.compile(r"(?:\d+[:!])?v?(\d+(?:\.\d+)*(?:\.?(?:a|b|rc|post|dev)\d+)*)[-+_~.]?(.*)")
+_WRITTEN = re.compile(r"(?:\d+[:!])?v?(\d+(?:\.\d+)*(?:\.?(?:a|b|rc|post|dev)\d+)*)[-+_~.]?(.*)", re.ASCII)
 _CLAUSE = re.compile(r"(?P<operator>[<>=!~]*)\s*(?P<version>.*)")
 _OPERATORS = {"": "==", "=": "==", "===": "==", ">>": ">", "<<": "<"}
 

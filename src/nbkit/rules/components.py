@@ -23,7 +23,7 @@ def name_row(package: Package) -> Name | None:
 @lru_cache(maxsize=4096)
 def _match(name: str, manager: str, known: Tables) -> tuple[Name, str | None] | None:
     for row in known.names:
-        if manager in row.managers and (found := re.fullmatch(row.pattern, name)):
+        if manager in row.managers and (found := re.fullmatch(row.pattern, name, re.ASCII)):
             return row, found.groupdict().get("series")
     return None
 

@@ -9,10 +9,12 @@ from nbkit.model.stack import Package
 Device = Literal["cuda", "cpu", "rocm"]
 
 _CUDA = (
-    re.compile(r"(?:cuda-?|^)(1\d|[7-9])[.-](\d)(?![\d.])"),  # cuda10.2_3, and the 10.2 of 8.0.5_10.2
-    re.compile(r"cuda(1\d|[7-9])\.(\d)"),  # cuda8.0.61
-    re.compile(r"cu(?:da)?(1\d|[7-9])(\d)(?!\d)"),  # cu118, cuda92
-    re.compile(r"cu(?:da)?-?(1\d)(?!\d)"),  # cu12
+    re.compile(
+        r"(?:cuda-?|^)(1\d|[7-9])[.-](\d)(?![\d.])", re.ASCII
+    ),  # cuda10.2_3, and the 10.2 of 8.0.5_10.2
+    re.compile(r"cuda(1\d|[7-9])\.(\d)", re.ASCII),  # cuda8.0.61
+    re.compile(r"cu(?:da)?(1\d|[7-9])(\d)(?!\d)", re.ASCII),  # cu118, cuda92
+    re.compile(r"cu(?:da)?-?(1\d)(?!\d)", re.ASCII),  # cu12
 )
 _DEVICES: dict[Device, str] = {
     "rocm": "rocm",

@@ -67,7 +67,7 @@ def _limits_of(case: Case, subject: Component) -> Iterator[Limit]:
                 builds="any",
             )
     build = " ".join(each.package.build for each in case.parts[name])
-    if name in case.frameworks and (python := re.search(r"py([23])\.?(\d\d?)", build)):
+    if name in case.frameworks and (python := re.search(r"py([23])\.?(\d\d?)", build, re.ASCII)):
         yield Limit(
             "",
             name,
@@ -78,7 +78,7 @@ def _limits_of(case: Case, subject: Component) -> Iterator[Limit]:
             "",
             builds="any",
         )
-    if name == "jax" and (cudnn := re.search(r"cudnn(\d)(\d)", build)):
+    if name == "jax" and (cudnn := re.search(r"cudnn(\d)(\d)", build, re.ASCII)):
         spec = f">={cudnn[1]}.{cudnn[2]},<{int(cudnn[1]) + 1}"
         yield Limit("", name, "", "cudnn", spec, "its build string says so", "", builds="any")
 
