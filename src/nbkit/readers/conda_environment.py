@@ -22,7 +22,7 @@ def recognises(source: Source) -> bool:
 
 
 def read(source: Source, arch: str) -> list[Stack]:
-    source = selected(source.without(range(source.find(FIRST_LINE) or 0)), arch)
+    source = selected(source.from_first(FIRST_LINE), arch)
     document = Document(source)
     fields = document.root
     if "dependencies" not in fields:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from nbkit.model.stack import Download, Package, Stack
 from nbkit.readers.packages import channels_of, exactly, from_archive, from_conda_spec
-from nbkit.readers.source import Source
+from nbkit.readers.source import Source, without_comment
 
 _ROW = r"\s*([\w.+-]+) +(\d[\w.+!-]*) +([\w.+<>]+)(?: +(\S+))?\s*$"
 _HEADER = r"#? *Name +Version +Build"
@@ -29,7 +29,7 @@ def read(source: Source, arch: str) -> list[Stack]:
 
 def _entries(source: Source, start: int) -> Iterator[tuple[int, str]]:
     for number, line in source.numbered():
-        if number >= start and (entry := re.sub(r"(^|\s)#.*", "", line).strip()):
+        if number >= start and (entry := without_comment(line).strip()):
             yield number, entry
 
 

@@ -12,7 +12,7 @@ def recognises(source: Source) -> bool:
 
 
 def read(source: Source, arch: str) -> list[Stack]:
-    document = Document(source.without(range(source.find("(version|metadata|package):") or 0)))
+    document = Document(source.from_first("(version|metadata|package):"))
     entries = [
         (entry.line, document.fields(entry, "a package"))
         for entry in document.items(document.root.get("package"), "package")

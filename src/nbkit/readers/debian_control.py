@@ -20,7 +20,7 @@ def recognises(source: Source) -> bool:
 def read(source: Source, arch: str) -> list[Stack]:
     from debian.deb822 import Deb822  # slow to import
 
-    source = source.without(range(source.find(_FIRST_LINE) or 0))
+    source = source.from_first(_FIRST_LINE)
     for number, line in source.numbered():
         if not re.match(r"\s|$|#|[\w-]+\s*:", line):
             raise source.error(number, "expected `Field: value`, or an indented line that continues one")

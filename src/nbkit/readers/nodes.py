@@ -13,7 +13,7 @@ from nbkit.model.node import Gpu, Node
 from nbkit.model.platforms import arch_name
 from nbkit.readers.pasted import without_surroundings
 from nbkit.readers.source import Source
-from nbkit.readers.yaml_tree import Document, Tree
+from nbkit.readers.yaml_tree import Document, Tree, is_null
 
 FORMAT = 1
 MOST_GPUS = 128
@@ -65,7 +65,7 @@ def _profile(document: Document) -> Node:
         raise document.source.error(None, "it describes no node")
     listed = fields.pop("gpus", None)
     facts: dict[str, object] = {"name": document.source.path.stem, **_checked(document, fields, _NODE_KEYS)}
-    if listed is not None and listed not in ("", "~", "null"):
+    if listed is not None and not is_null(listed):
         gpus = []
         for entry in document.items(listed, "gpus"):
             gpu = _checked(

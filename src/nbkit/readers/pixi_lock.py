@@ -21,7 +21,7 @@ def recognises(source: Source) -> bool:
 
 
 def read(source: Source, arch: str) -> list[Stack]:
-    source = source.without(range(source.find("version:") or 0))
+    source = source.from_first("version:")
     environments = sorted(_parse(source).environments(), key=lambda each: (each[0] != "default", each[0]))
     # The last mention of an address is its entry in the list of packages.
     lines = {

@@ -16,7 +16,7 @@ from nbkit.model.versions import overlap
 from nbkit.readers.packages import constrained
 from nbkit.readers.pasted import without_surroundings
 from nbkit.readers.pip_line import PipLine, Wanted, parse_line
-from nbkit.readers.source import Source
+from nbkit.readers.source import Source, without_comment
 
 FORMAT = "https://pip.pypa.io/en/stable/reference/requirements-file-format/"
 MISSING_INCLUDE = Check("missing-include", source=FORMAT)
@@ -147,7 +147,7 @@ def logical_lines(source: Source) -> Iterator[tuple[int, str]]:
     """Lines without their comments, joined where one ends in a backslash."""
     parts: list[str] = []
     for number, line in enumerate((*source.lines, ""), 1):
-        text = re.sub(r"(^|\s)#.*", "", line).strip()
+        text = without_comment(line).strip()
         parts.append(text.removesuffix("\\").strip())
         if not text.endswith("\\"):
             if whole := " ".join(parts).strip():

@@ -10,12 +10,13 @@ from nbkit.model.finding import Check
 from nbkit.model.origin import Origin
 from nbkit.model.stack import Package, Stack
 from nbkit.readers.packages import constrained
-from nbkit.readers.source import Source
+from nbkit.readers.source import Source, without_comment
 
 COMPUTED_PIN = Check("computed-pin")
 DEEPEST = 32
 MOST_VARIANTS = 200
-_DECLARE = r"(?:(?:export|readonly|local|declare)\s+(?:-\w+\s+)?)?"
+_DECLARERS = ("export", "readonly", "local", "declare")
+_DECLARE = rf"(?:(?:{'|'.join(_DECLARERS)})\s+(?:-\w+\s+)?)?"
 _REFERENCE = re.compile(r"\$\{(\w+)(?::?[-=]([^}]*))?\}|\$(\w+)")  # ${NAME:-default} or $NAME
 _NUMBER = re.compile(r"(\$\{\w+:?[-=])?v?\d|\$\{?\w+\}?$")
 _ALIASES = {"tf": "tensorflow", "torch": "pytorch", "hvd": "horovod", "py": "python", "driver": "libcuda",
@@ -73,18 +74,18 @@ def _variant(source: Source, path: tuple[str, ...], assignments: list[tuple[str,
         )
         for name in computed
     )
+    script = source.text.replace("\\\n", " ")
     packages = [
-        _package(source, name, "" if name in computed else values[name], origins[name]) for name in pins
+        _package(script, name, "" if name in computed else values[name], origins[name]) for name in pins
     ]
     return source.stack("shell-pins", packages, variant="/".join(path), remarks=remarks)
 
 
-def _package(source: Source, variable: str, version: str, origin: Origin) -> Package:
+def _package(script: str, variable: str, version: str, origin: Origin) -> Package:
     name = variable.removesuffix("_VERSION").lower().replace("_", "-")
     constraint = re.sub(r"^(\d+(\.\d+)?)$", r"\1.*", version)
     installed_by_pip = re.search(
-        rf"pip3? install.*?([A-Za-z][\w-]*)(\[\w+\])?==[\"']?\$\{{?{variable}\b",
-        source.text.replace("\\\n", " "),
+        rf"pip3? install.*?([A-Za-z][\w-]*)(\[\w+\])?==[\"']?\$\{{?{variable}\b", script
     )
     if installed_by_pip:
         return constrained(installed_by_pip[1], constraint, "pip", origin)
@@ -100,9 +101,7 @@ def _assignments(source: Source) -> Iterator[tuple[tuple[str, ...], str, str, Or
             if len(branches) > DEEPEST:
                 raise source.error(number, f"nested deeper than the limit of {DEEPEST} levels")
             path = tuple(branch.label for branch in branches if branch.label)
-            for word in (
-                words[re.fullmatch("export|readonly|local|declare", words[0]) is not None :] if words else ()
-            ):
+            for word in words[1:] if words and words[0] in _DECLARERS else words:
                 name, is_assignment, value = word.partition("=")
                 if is_assignment and name.isidentifier():
                     yield path, name, value, source.origin(number, word)
@@ -111,7 +110,7 @@ def _assignments(source: Source) -> Iterator[tuple[tuple[str, ...], str, str, Or
 
 
 def _commands(line: str) -> Iterator[list[str]]:
-    lexer = shlex.shlex(re.sub(r"(^|\s)#.*", "", line), posix=True, punctuation_chars=";")
+    lexer = shlex.shlex(without_comment(line), posix=True, punctuation_chars=";")
     lexer.whitespace_split, lexer.commenters = True, ""
     try:
         words = list(lexer)

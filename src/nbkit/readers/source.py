@@ -63,6 +63,10 @@ class Source:
         """Those lines are blanked, so that the others keep their numbers."""
         return Source(self.path, tuple("" if number in numbers else line for number, line in self.numbered()))
 
+    def from_first(self, pattern: str) -> "Source":
+        """Without whatever stands above the first line that starts with the pattern."""
+        return self.without(range(self.find(pattern) or 0))
+
     def stack(self, format: str, packages: Iterable[Package], name: str = "", **details: Any) -> Stack:
         return Stack(name or self.path.stem, str(self.path.absolute()), format, tuple(packages), **details)
 
@@ -71,3 +75,8 @@ class Source:
 
     def error(self, line: int | None, cause: str) -> InputError:
         return InputError(f"{self.path}:{line}: {cause}" if line else f"{self.path}: {cause}")
+
+
+def without_comment(line: str) -> str:
+    """As pip, conda and the shell see it: a `#` inside a word starts no comment."""
+    return re.sub(r"(^|\s)#.*", "", line)

@@ -18,7 +18,7 @@ def recognises(source: Source) -> bool:
 
 
 def read(source: Source, arch: str) -> list[Stack]:
-    fields = _fields(source.without(range(source.find(_FIRST_LINE) or 0)), arch)
+    fields = _fields(source.from_first(_FIRST_LINE), arch)
     (line, base), *_ = fields["pkgbase"]
     if not fields["pkgver"]:
         raise source.error(line, f"{base} has no pkgver")

@@ -43,20 +43,20 @@ class Document:
         self.root = self.fields(roots[0] if roots else None, "the file")
 
     def fields(self, tree: Tree | None, what: str) -> dict[str, Tree]:
-        if tree and not _is_null(tree) and not isinstance(tree, Fields):
+        if tree and not is_null(tree) and not isinstance(tree, Fields):
             raise self.source.error(tree.line, f"{what} should hold `key: value` lines")
         return dict(tree.items()) if isinstance(tree, Fields) else {}
 
     def items(self, tree: Tree | None, what: str) -> list[Tree]:
-        if tree and not _is_null(tree) and not isinstance(tree, Items):
+        if tree and not is_null(tree) and not isinstance(tree, Items):
             raise self.source.error(tree.line, f"{what} should be a list, each line starting with `- `")
-        return [item for item in tree if not _is_null(item)] if isinstance(tree, Items) else []
+        return [item for item in tree if not is_null(item)] if isinstance(tree, Items) else []
 
     def texts(self, tree: Tree | None, what: str) -> list[Text]:
         return [self._text(item, f"each entry of {what}") for item in self.items(tree, what)]
 
     def text(self, tree: Tree | None, what: str) -> str:
-        return "" if tree is None or _is_null(tree) else str(self._text(tree, what))
+        return "" if tree is None or is_null(tree) else str(self._text(tree, what))
 
     def _text(self, tree: Tree, what: str) -> Text:
         if not isinstance(tree, Text):
@@ -97,5 +97,5 @@ class Document:
         return fields
 
 
-def _is_null(tree: Tree) -> bool:
+def is_null(tree: Tree) -> bool:
     return isinstance(tree, Text) and tree in ("", "~", "null")

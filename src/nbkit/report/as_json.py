@@ -13,10 +13,13 @@ from nbkit.store.secrets import Redactor
 SCHEMA = 1
 
 
-def json_text(data: object) -> str:
+def json_data(data: object) -> Any:
     """NaN, which JSON lacks, becomes null."""
-    plain = json.loads(json.dumps(msgspec.to_builtins(data)), parse_constant=lambda constant: None)
-    return json.dumps(plain, indent=1) + "\n"
+    return json.loads(json.dumps(msgspec.to_builtins(data)), parse_constant=lambda constant: None)
+
+
+def json_text(data: object) -> str:
+    return json.dumps(json_data(data), indent=1) + "\n"
 
 
 def report_object(assessment: Assessment) -> dict[str, Any]:

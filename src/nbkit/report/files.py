@@ -1,5 +1,6 @@
 """The report files of a run folder."""
 
+from nbkit.model.assessment import Assessment
 from nbkit.model.run import RunRecord
 from nbkit.report.as_json import json_text, report_object
 from nbkit.report.junit import junit_text
@@ -9,8 +10,9 @@ from nbkit.store.files import write_atomically
 from nbkit.store.run_folder import RunFolder
 
 
-def write_reports(folder: RunFolder, run: RunRecord) -> None:
+def write_reports(folder: RunFolder, run: RunRecord) -> Assessment:
     assessment = assess_run(run)
     write_atomically(folder.path / "report.json", json_text(report_object(assessment)))
     write_atomically(folder.path / "junit.xml", junit_text(assessment))
     write_atomically(folder.path / "report.html", page_text(assessment, run))
+    return assessment

@@ -1,13 +1,12 @@
 """The result, as a notebook sees it."""
 
-import json
 from typing import Any
 
 from nbkit.model.assessment import Assessment
 from nbkit.model.errors import NotReady
 from nbkit.model.training import Rank
 from nbkit.report import tables
-from nbkit.report.as_json import json_text, report_object
+from nbkit.report.as_json import json_data, report_object
 from nbkit.report.markup import render
 from nbkit.report.plots import TrainingPlot, training_plot
 from nbkit.report.table import Table
@@ -55,7 +54,7 @@ class Report:
 
     def to_dict(self) -> dict[str, Any]:
         """The same as report.json."""
-        return dict(json.loads(json_text(report_object(self._assessment))))
+        return dict(json_data(report_object(self._assessment)))
 
     def require_pass(self) -> None:
         """Raise NotReady on any other verdict, which makes papermill exit non-zero."""

@@ -35,9 +35,7 @@ def _others(case: Case, name: str) -> Iterator[Swap]:
 
 def _toolkits(case: Case) -> Iterator[Swap]:
     toolkit = case.parts["cuda"][0]
-    if toolkit.package.manager == "pip" and any(
-        builds[-1].brings_cuda for builds in case.frameworks.values()
-    ):
+    if toolkit.package.manager == "pip" and any(build.brings_cuda for build in case.newest):
         return  # that framework's wheel dictates it
     for cuda in _nearest_first([row.series for row in toolkits()], toolkit.version):
         yield _repin(case, "cuda", Choice(cuda, cuda=cuda))

@@ -108,8 +108,8 @@ def _wheels(
     builds: list[Build], stack: Stack, parts: dict[str, list[Component]], arch: str | None
 ) -> list[Build]:
     """pip prefers a wheel with a suffix, so PyTorch's own index beats the plain wheel of the same version."""
-    indexes = [each.address for each in stack.channels if re.search(r"/whl\b|pytorch", each.address)]
-    indexes *= builds[0].component.name == "pytorch"
+    channels = stack.channels if builds[0].component.name == "pytorch" else ()
+    indexes = [each.address for each in channels if re.search(r"/whl\b|pytorch", each.address)]
     beside = [
         series(each.version)
         for each in parts.get("cuda", ())
@@ -134,7 +134,7 @@ def _wheels(
         elif default is None or arch not in (None, "x86_64"):
             plain.append(build)
         else:
-            # `pip freeze` drops the suffix, but keeps the CUDA runtime that came with it.
+            # A list may have lost the suffix, but kept the CUDA runtime that came with it.
             named = [cuda for cuda in beside if cuda in offered and default not in beside]
             plain.append(replace(build, device="cuda", cuda=named[0] if named else default))
     return suffixed or plain or builds

@@ -29,6 +29,11 @@ class Case:
         return {name: builds_of(name, self.stack, self.parts, self.node.arch) for name in present}
 
     @property
+    def newest(self) -> list[Build]:
+        """For each framework, the build that a solver would pick."""
+        return [builds[-1] for builds in self.frameworks.values()]
+
+    @property
     def is_installed(self) -> bool:
         """Then it is too late to say that it cannot be."""
         return self.stack.format in ("installed", "conda-list")
@@ -44,11 +49,11 @@ class Case:
     def cuda_users(self) -> list[list[Build]]:
         """For each framework, and then the toolkit if anything would load it, the builds that it could be."""
         users = [builds for builds in self.frameworks.values() if all(build.cuda for build in builds)]
-        newest = [builds[-1] for builds in self.frameworks.values()]
-        loaded = not newest or any(
-            build.device in (None, "cuda") and not (build.brings_cuda and build.cuda) for build in newest
+        loaded = not self.newest or any(
+            build.device in (None, "cuda") and not (build.brings_cuda and build.cuda) for build in self.newest
         )
-        for toolkit in self.copies("cuda")[: int(loaded or "horovod" in self.parts)]:
+        if "cuda" in self.parts and (loaded or "horovod" in self.parts):
+            toolkit = self.parts["cuda"][0]
             if toolkit.spec and (rows := toolkits(toolkit.spec)):
                 users.append([Build(toolkit, device="cuda", cuda=row.series) for row in rows])
         return users

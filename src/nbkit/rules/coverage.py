@@ -42,11 +42,9 @@ def judge_coverage(case: Case) -> Iterator[Finding]:
                 yield OUTSIDE.left_open(f"{label(component)} is built for ROCm, which {beyond}.", **details)
             elif not (toolkits(component.spec) if name == "cuda" else releases_of(name, component.spec)):
                 yield OUTSIDE.left_open(f"{label(component)} {beyond}.", **details)
-    for builds in case.frameworks.values():
-        if (cuda := builds[-1].cuda) and not toolkits(f"=={cuda}.*"):
-            yield OUTSIDE.left_open(
-                f"The CUDA of {builds[-1]} {beyond}.", components=("cuda",), fix=_ADD_ROWS
-            )
+    for build in case.newest:
+        if build.cuda and not toolkits(f"=={build.cuda}.*"):
+            yield OUTSIDE.left_open(f"The CUDA of {build} {beyond}.", components=("cuda",), fix=_ADD_ROWS)
     for row in tables().retired:
         for component in case.parts.get(row.component, [])[:1]:
             if (

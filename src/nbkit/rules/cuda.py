@@ -37,7 +37,7 @@ def judge_framework_cuda(case: Case) -> Iterator[Finding]:
 
 
 def _judge_absent(case: Case) -> Iterator[Finding]:
-    for *_, build in case.frameworks.values():
+    for build in case.newest:
         if case.gpus and build.cuda and build.component.package.manager == "pip" and not build.brings_cuda:
             yield CUDA_ELSEWHERE.unknown(
                 f"{build} brings no CUDA and the stack has none, so all depends on what the node loads.",
@@ -48,7 +48,7 @@ def _judge_absent(case: Case) -> Iterator[Finding]:
 
 def is_anothers(case: Case, library: Component, user: str) -> bool:
     """Whether it came with some other framework's wheel, while this one may find its own in a module."""
-    others = (builds[-1] for name, builds in case.frameworks.items() if name != user)
+    others = (build for build in case.newest if build.component.name != user)
     return library.package.manager == "pip" and any(build.brings_cuda for build in others)
 
 
@@ -83,7 +83,7 @@ def _judge_unlabelled(case: Case, builds: list[Build]) -> Iterator[Finding]:
 
 def judge_suffixes(case: Case) -> Iterator[Finding]:
     """The tables may lack a minor, so only a CUDA major that a release never had counts."""
-    for *_, build in case.frameworks.values():
+    for build in case.newest:
         asked = cuda_named_by(build.component.package) if build.upstream and build.component.version else None
         offered = build.release.cuda if build.release and not case.is_installed else ()
         if asked and offered and series(asked, 1) not in {series(cuda, 1) for cuda in offered}:
@@ -155,7 +155,7 @@ def _same_major(one: Component, other: Component) -> bool:
 
 def _overwriting(case: Case, clashes: list[tuple[Component, Component]]) -> Finding:
     majors = sorted(filter(None, (cuda_named_by(each.package) for each in clashes[0])))
-    wanted = {series(str(builds[-1].cuda), 1) for builds in case.frameworks.values()}
+    wanted = {series(str(build.cuda), 1) for build in case.newest}
     keep = max(majors, key=lambda major: (major in wanted, major), default="")
     wheels = (each for each in case.stack.packages if re.match(r"nvidia-.*-cu\d+$", each.name))
     spare = [each for each in wheels if not each.name.endswith(keep)] or [clashes[0][1].package]

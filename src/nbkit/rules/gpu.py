@@ -75,11 +75,11 @@ def _own_kernels(build: Build) -> Kernels | None:
 def judge_device(case: Case) -> Iterator[Finding]:
     if not case.gpus:
         return
-    newest = [builds[-1] for builds in case.frameworks.values()]
-    on_cpu = [build for build in newest if build.device == "cpu"]
     # One CPU framework beside a GPU one is usual, and so is a CPU stack on a workstation.
-    is_mistake = on_cpu == newest and (case.wants_gpu or "cuda" in case.parts)
-    for build in newest:
+    is_mistake = all(build.device == "cpu" for build in case.newest) and (
+        case.wants_gpu or "cuda" in case.parts
+    )
+    for build in case.newest:
         details = dict(components=(build.component.name,), evidence=evidence(build.component))
         if build.device == "cpu":
             report = CPU_BUILD.failed if is_mistake else CPU_BUILD.warned

@@ -49,8 +49,8 @@ def with_remedy(finding: Finding, rule: Rule, case: Case, all_rules: Rule) -> Fi
     offers = []
     for name in (*finding.components, *tied):
         weighed = []
-        for swap in islice(_clearing(finding, rule, case, name), MOST_WEIGHED):
-            brought = _troubles(all_rules(_swapped(case, swap))) - before
+        for swap, changed in islice(_clearing(finding, rule, case, name), MOST_WEIGHED):
+            brought = _troubles(all_rules(changed)) - before
             if any(
                 status == "fail" and set(blamed) <= set(finding.components) for status, _, blamed in brought
             ):
@@ -78,16 +78,14 @@ def with_remedy(finding: Finding, rule: Rule, case: Case, all_rules: Rule) -> Fi
     return replace(finding, fix=fix, pins=tuple(pins))
 
 
-def _clearing(finding: Finding, rule: Rule, case: Case, name: str) -> Iterator[Swap]:
+def _clearing(finding: Finding, rule: Rule, case: Case, name: str) -> Iterator[tuple[Swap, Case]]:
+    """Each swap that clears the finding, with the case that it makes."""
     for whole in alternatives(case, name):
         swap = {old: new for old, new in whole.items() if not new or _meaning(old) != _meaning(new)}
-        left = (
-            each
-            for each in rule(_swapped(case, swap))
-            if each.id == finding.id and each.status in ("fail", "warn")
-        )
+        changed = _swapped(case, swap)
+        left = (each for each in rule(changed) if each.id == finding.id and each.status in ("fail", "warn"))
         if any(swap.values()) and not any(set(each.components) <= set(finding.components) for each in left):
-            yield swap
+            yield swap, changed
 
 
 def _meaning(package: Package) -> object:

@@ -1,6 +1,6 @@
 """Judges a whole run, from whatever facts it holds."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
 
@@ -30,27 +30,32 @@ NOT_TRAINED = Check("not-trained")
 
 
 def assess_run(run: RunRecord, expect_training: bool = True) -> Assessment:
+    by_tables, observed = list(_by_the_tables(run)), tuple(_as_observed(run))
     files = [*run.stack.remarks, *judge_reproducibility(Case(run.stack, Node()))]
-    findings = worst_first([*_by_the_tables(run), *_as_observed(run), *_training(run), *files])
+    findings = worst_first([*by_tables, *observed, *_training(run), *files])
     headline = run_headline(run, findings)
-    if _is_ruled_out(run):
+    if _is_ruled_out(run, by_tables):
         headline += " Nothing was downloaded; --force tries anyway."
     if expect_training and not run.launch:
         # Where another finding already says why, this one should not ask for attention too.
-        report = NOT_TRAINED.left_open if can_go_on(run) else NOT_TRAINED.skipped
+        report = NOT_TRAINED.left_open if _is_clear(run, by_tables, observed) else NOT_TRAINED.skipped
         findings = worst_first([*findings, report("The training pass was not run.")])
     return Assessment(headline, findings, run.request.strict, run.stack, _components(run), run.node, run)
 
 
 def can_go_on(run: RunRecord) -> bool:
-    return not _is_ruled_out(run) and verdict_of(tuple(_as_observed(run)), strict=False) == "pass"
+    return _is_clear(run, _by_the_tables(run), tuple(_as_observed(run)))
 
 
-def _is_ruled_out(run: RunRecord) -> bool:
+def _is_clear(run: RunRecord, by_tables: Iterable[Finding], observed: tuple[Finding, ...]) -> bool:
+    return not _is_ruled_out(run, by_tables) and verdict_of(observed, strict=False) == "pass"
+
+
+def _is_ruled_out(run: RunRecord, by_tables: Iterable[Finding]) -> bool:
     """The tables can save a download. Once a stack is there, trying it is cheap and says more."""
     if run.request.force or run.environment or run.stack.format == "installed":
         return False
-    return any(finding.status == "fail" for finding in _by_the_tables(run))
+    return any(finding.status == "fail" for finding in by_tables)
 
 
 def _by_the_tables(run: RunRecord) -> Iterator[Finding]:

@@ -1,11 +1,12 @@
 """Judges a stack against a node, from the tables alone."""
 
 from collections.abc import Iterator, Sequence
+from typing import get_args
 
 from msgspec.structs import replace
 
 from nbkit.model.assessment import Assessment
-from nbkit.model.finding import Finding, worst_first
+from nbkit.model.finding import Finding, Verdict, worst_first
 from nbkit.rules.case import Case
 from nbkit.rules.components import components_of
 from nbkit.rules.coverage import judge_coverage, judge_retired
@@ -65,7 +66,7 @@ def assess_together(results: Sequence[Assessment]) -> Assessment:
         for result in results
         for finding in result.findings
     )
-    worst = min(results, key=lambda result: ("fail", "incomplete", "pass").index(result.verdict))
+    worst = min(results, key=lambda result: get_args(Verdict).index(result.verdict))
     verdicts = ", ".join(f"{result.stack.variant} {result.verdict}" for result in results)
     cause = (
         "Nothing was installed or run."

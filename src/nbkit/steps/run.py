@@ -135,8 +135,7 @@ class Run:
 
     def write_report(self) -> Report:
         """The same, also written to report.html, report.json and junit.xml."""
-        write_reports(self._folder, self._record)
-        return self.report()
+        return Report(write_reports(self._folder, self._record))
 
     @property
     def _record(self) -> RunRecord:
