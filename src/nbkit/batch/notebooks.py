@@ -2,37 +2,43 @@
 
 import logging
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import papermill
 from jupyter_client.manager import AsyncKernelManager
-from msgspec.structs import replace
 from nbclient.exceptions import DeadKernelError
 
 from nbkit.batch.kernel import private_kernel
 from nbkit.model.errors import InputError, NotReady
 from nbkit.model.run import Setback
 from nbkit.report.files import write_reports
+from nbkit.store.files import is_disk_full
 from nbkit.store.places import bundled
 from nbkit.store.run_folder import RunFolder
 
 NOTEBOOKS = ("01_environment.ipynb", "02_training.ipynb", "03_report.ipynb")
 
 
-def execute_notebooks(folder: RunFolder, options: Mapping[str, object]) -> None:
+def execute_notebooks(
+    folder: RunFolder, options: Mapping[str, object], names: Sequence[str] = NOTEBOOKS
+) -> None:
     """However this ends, the folder has a report."""
-    parameters = {"stack": folder.load().stack.path, **options, "out": str(folder.path)}
+    parameters = {**options, "out": str(folder.path)}
     logging.getLogger("papermill").setLevel(logging.CRITICAL)  # it would repeat the progress that we relay
     try:
         with private_kernel(folder.log("kernel")) as kernel:
-            for name in NOTEBOOKS:
+            for name in names:
                 _execute(name, folder, parameters, kernel)
     except KeyboardInterrupt:
         _close(folder, Setback("interrupt", ""))
         raise
     except DeadKernelError:
         _close(folder, Setback("notebook", "The kernel died; it may have been killed for its memory."))
+    except OSError as error:
+        if not is_disk_full(error):
+            raise
+        _close(folder, Setback("disk", str(error)))
     except papermill.PapermillExecutionError as error:
         _close(folder, Setback("notebook", f"{error.ename}: {error.evalue}"))
         if error.ename in (InputError.__name__, OSError.__name__, PermissionError.__name__):
@@ -64,6 +70,5 @@ def _literal(path: Path) -> str:
 
 def _close(folder: RunFolder, setback: Setback) -> None:
     """The report notebook cannot be counted on now."""
-    run = folder.load()
-    folder.save(replace(run, setback=run.setback or setback))
+    folder.note_setback(setback)
     write_reports(folder, folder.load())

@@ -4,7 +4,15 @@ from typing import Annotated
 
 import typer
 
-from nbkit.cli.options import STACK_HELP, Format, FormatOption
+from nbkit.cli.options import (
+    STACK_HELP,
+    ArchOption,
+    DriverOption,
+    Format,
+    FormatOption,
+    GpuModelOption,
+    TargetOption,
+)
 
 
 def stacks(format: FormatOption = Format.text) -> None:
@@ -27,12 +35,20 @@ def stacks(format: FormatOption = Format.text) -> None:
 def create(
     stack: Annotated[str, typer.Argument(metavar="STACK", help=STACK_HELP)],
     kernel: Annotated[bool, typer.Option("--kernel", help="Also register it as a Jupyter kernel.")] = False,
+    target: TargetOption = None,
+    arch: ArchOption = None,
+    driver: DriverOption = None,
+    gpu_model: GpuModelOption = None,
 ) -> None:
-    """Install a stack without running it, and print its folder."""
+    """Install a stack without running it, and print its folder.
+
+    On a login node, give the GPU nodes' --target or --driver, to get the builds that suit them.
+    """
     from nbkit.environments.catalogue import runnable_stack
     from nbkit.environments.install import InstallError
     from nbkit.environments.kernel import register_kernel
     from nbkit.model.finding import EXIT_CODES, verdict_of
+    from nbkit.model.node import Target
     from nbkit.report.terminal import finding_lines, show
     from nbkit.rules.setbacks import judge_setback
     from nbkit.steps.stacks import create_stack
@@ -40,7 +56,7 @@ def create(
 
     chosen = runnable_stack(stack)
     try:
-        environment = create_stack(chosen)
+        environment = create_stack(chosen, Target(target, arch, driver, gpu_model))
         if kernel:
             say(f"Registered the Jupyter kernel {register_kernel(chosen, environment)}")
     except InstallError as error:

@@ -18,7 +18,7 @@ StackArgument = Annotated[
     typer.Argument(
         metavar="[STACK]",
         help=f"{STACK_HELP} By default the active environment if it holds a framework, "
-        "else the first bundled stack that suits the node.",
+        "else the bundled stack that suits the node best.",
         show_default=False,
     ),
 ]
@@ -28,7 +28,7 @@ TargetOption = Annotated[
     str | None,
     typer.Option(
         metavar="FILE_OR_NAME",
-        help="Judge against this node, not this machine: a file from `nbkit node`, "
+        help="The node that is meant, if not this machine: a file from `nbkit node`, "
         "a capture of `nvidia-smi -q -x`, or a name in envs/nodes/.",
     ),
 ]

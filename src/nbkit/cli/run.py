@@ -1,7 +1,7 @@
-"""nbkit run"""
+"""nbkit run and report"""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, NoReturn
 
 import typer
 
@@ -15,6 +15,10 @@ from nbkit.cli.options import (
     StrictOption,
     TargetOption,
 )
+from nbkit.payload.plan import ENGINES, FAULTS
+
+if TYPE_CHECKING:
+    from nbkit.store.run_folder import RunFolder
 
 
 def run(
@@ -27,7 +31,19 @@ def run(
         int | None, typer.Option(metavar="N", help="Nodes. Only 1 can be tested so far.")
     ] = None,
     engine: Annotated[
-        str | None, typer.Option(metavar="E", help="How ranks train together: horovod-tensorflow.")
+        str | None,
+        typer.Option(
+            metavar="E",
+            help=f"How ranks train together: {', '.join(ENGINES)}. By default the first that the stack has.",
+        ),
+    ] = None,
+    size: Annotated[
+        str | None,
+        typer.Option(metavar="quick|large", help="large also times a ResNet-50, and allreduces for longer."),
+    ] = None,
+    inject: Annotated[
+        str | None,
+        typer.Option(metavar="FAULT", help=f"Break the last rank on purpose: {', '.join(FAULTS)}."),
     ] = None,
     timeout: Annotated[
         float | None, typer.Option(metavar="SECONDS", help="The deadline, installing apart. By default 600.")
@@ -46,32 +62,56 @@ def run(
     format: FormatOption = Format.text,
 ) -> None:
     """Install a stack, train on it, and write a report."""
-    from nbkit.model.finding import EXIT_CODES
     from nbkit.model.node import Target
-    from nbkit.report.terminal import plain, show, verdict_lines
-    from nbkit.rules.runs import assess_run
     from nbkit.steps.opening import start_run
     from nbkit.system.progress import say
 
     options = dict(
-        ranks=ranks, gpus=gpus, nodes=nodes, engine=engine, timeout=timeout, strict=strict, force=force
+        ranks=ranks,
+        gpus=gpus,
+        nodes=nodes,
+        engine=engine,
+        size=size,
+        inject=inject,
+        timeout=timeout,
+        strict=strict,
+        force=force,
     )
     folder = start_run(stack, options, Target(target, arch, driver, gpu_model), out)
-    page = folder.path / "report.html"
-    say(f"Testing {folder.load().stack.name}")
+    chosen, page = folder.load().stack, folder.path / "report.html"
+    say(f"Testing {chosen.name}")
     try:
         from nbkit.batch.notebooks import execute_notebooks
 
-        execute_notebooks(folder, {**options, "target": target})
+        execute_notebooks(folder, {"stack": chosen.path, **options, "target": target})
     except KeyboardInterrupt:
         say(f"\nInterrupted; nothing is left running.{f' Report: {page}' * page.exists()}")
         raise
+    say("")
+    _conclude(folder, format)
 
-    assessment = assess_run(folder.load())
+
+def report(
+    run: Annotated[Path, typer.Argument(metavar="RUN", help="A run folder, from any machine.")],
+    format: FormatOption = Format.text,
+) -> None:
+    """Judge a run folder afresh, and write its reports."""
+    from nbkit.batch.reporting import report_on
+
+    _conclude(report_on(run), format)
+
+
+def _conclude(folder: "RunFolder", format: Format) -> NoReturn:
+    from nbkit.model.finding import EXIT_CODES
+    from nbkit.report.as_json import json_text, report_object
+    from nbkit.report.terminal import plain, show, verdict_lines
+    from nbkit.rules.runs import assess_run
+
+    assessment, page = assess_run(folder.load()), folder.path / "report.html"
+    pointer = [plain(f"Report: {page}")] * page.exists()
     if format is Format.json:
-        print((folder.path / "report.json").read_text(encoding="utf-8"), end="")
-        say(f"Report: {page}")
+        print(json_text(report_object(assessment)), end="")
+        show(pointer, stderr=True)
     else:
-        say("")
-        show([*verdict_lines(assessment), plain(f"Report: {page}")])
+        show([*verdict_lines(assessment), *pointer])
     raise typer.Exit(EXIT_CODES[assessment.verdict])

@@ -37,6 +37,13 @@ def activated(environment: Environment, command: Sequence[str]) -> list[str]:
     ]
 
 
+def add_activation_hook(prefix: Path, commands: str) -> None:
+    """Where `conda activate` finds it too, and named to come after the packages' own."""
+    hook = prefix / "etc/conda/activate.d/zz-nbkit.sh"
+    hook.parent.mkdir(parents=True, exist_ok=True)
+    hook.write_text(f"{commands}\n", encoding="utf-8")
+
+
 def conda_variables(prefix: Path) -> dict[str, str]:
     """What packages and `conda env config vars` have asked to be set on activation."""
     variables: dict[str, str] = {}

@@ -16,8 +16,11 @@ from filelock import FileLock, Timeout
 
 from nbkit.model.errors import InputError
 from nbkit.model.stack import Stack
+from nbkit.model.versions import numbers
 from nbkit.store.files import write_atomically
 from nbkit.store.places import cache_folder
+
+_FOR_CUDA = "-cuda"
 
 
 class Receipt(msgspec.Struct, frozen=True):
@@ -35,12 +38,34 @@ class Slot:
     prefix: Path
 
     @classmethod
-    def of(cls, stack: Stack) -> "Slot":
-        # Not the driver: what a login node creates, a GPU node without a network must find.
-        key = [platform.machine(), stack.recipe, _pip_inputs(stack)]
+    def of(cls, stack: Stack, cuda: str | None = None) -> "Slot":
+        """`cuda` is the newest that the driver runs which it is solved for."""
+        key: list[object] = [platform.machine(), stack.recipe, _pip_inputs(stack)]
+        if stack.recipe and stack.recipe.build:
+            key.append(stack.variables)  # they say what is compiled in
         digest = hashlib.sha256(msgspec.json.encode(key)).hexdigest()[:12]
         label = re.sub(r"[^A-Za-z0-9_]+", "-", stack.name)[:40]
-        return cls(cache_folder() / "environments" / f"{label}-{digest}")
+        return cls(cache_folder() / "environments" / f"{label}-{digest}{f'{_FOR_CUDA}{cuda}' * bool(cuda)}")
+
+    @classmethod
+    def serving(cls, stack: Stack, cuda: str | None = None, must_suit: bool = False) -> "Slot":
+        """The best that has been made, else a new one.
+
+        One for another driver will do, unless `must_suit`: a GPU node without a network has no other.
+        """
+        plain = cls.of(stack).prefix
+        candidates = map(cls, sorted(plain.parent.glob(f"{plain.name}*")))
+        made = {
+            slot.prefix.name[len(plain.name) :].removeprefix(_FOR_CUDA): slot
+            for slot in candidates
+            if slot.receipt
+        }
+        suitable = [
+            each for each in made if bool(each) == bool(cuda) and numbers(each) <= numbers(cuda or "")
+        ]
+        if suitable:
+            return made[max(suitable, key=numbers)]
+        return made[min(made, key=numbers)] if made and not must_suit else cls.of(stack, cuda)
 
     @property
     def lock(self) -> FileLock:

@@ -2,16 +2,24 @@
 
 import os
 import platform
+from collections.abc import Callable
 from difflib import get_close_matches
 from pathlib import Path
 
 from nbkit.model.errors import InputError
+from nbkit.model.finding import verdict_of
+from nbkit.model.node import Node
 from nbkit.model.platforms import arch_name, conda_platform
 from nbkit.model.stack import Stack
 from nbkit.readers.installed import is_environment, read_installed
 from nbkit.readers.stacks import read_stacks
+from nbkit.rules.case import Case
 from nbkit.rules.components import FRAMEWORKS, components_of
+from nbkit.rules.stacks import judge_compatibility
 from nbkit.store.places import bundled
+
+_GPU_DEFAULTS = ("horovod-nccl", "torch-nccl")
+_LAST_RESORTS = ("horovod-cpu", "bede-open-ce")
 
 
 def named_stacks() -> dict[str, Path]:
@@ -27,22 +35,28 @@ def find_node(name: str) -> Path:
     return _find(name, _named(Path("envs/nodes"), bundled("envs") / "nodes"), "node")
 
 
-def default_stack(arch: str | None) -> Path:
-    """The active environment if it holds a framework, else the first bundled stack that suits."""
+def default_stack(node: Callable[[], Node]) -> Path:
+    """The active environment if it holds a framework, else the bundled stack that suits the node best."""
     active = Path(os.environ.get("VIRTUAL_ENV") or os.environ.get("CONDA_PREFIX") or os.devnull)
     if is_environment(active) and components_of(read_installed(active)).keys() & set(FRAMEWORKS):
         return active
-    arch = arch or arch_name(platform.machine())
-    for path in (named_stacks()[name] for name in _named(bundled("envs"))):
-        platforms = read_stacks(path, arch)[0].platforms
-        if not platforms or conda_platform(arch) in platforms:
-            return path
+    meant, named = node(), named_stacks()
+    arch = meant.arch or arch_name(platform.machine())
+    for name in (*_GPU_DEFAULTS * bool(meant.gpus), *_LAST_RESORTS):
+        stack = read_stacks(named[name], arch)[0]
+        is_for_arch = not stack.platforms or conda_platform(arch) in stack.platforms
+        if is_for_arch and (name in _LAST_RESORTS or _passes(stack, meant)):
+            return named[name]
     raise InputError(f"no bundled stack suits a {arch} node; name a conda file or an environment's folder")
 
 
-def runnable_stack(name: str | None) -> Stack:
+def _passes(stack: Stack, node: Node) -> bool:
+    return verdict_of(tuple(judge_compatibility(Case(stack, node, wants_gpu=True))), strict=False) == "pass"
+
+
+def runnable_stack(name: str | Path) -> Stack:
     """The stack, as this machine would install or start it."""
-    path = default_stack(None) if name is None else find_stack(name)
+    path = find_stack(str(name))
     stack = read_stacks(path, platform.machine())[0]
     if not stack.recipe and stack.format != "installed":
         raise InputError(

@@ -58,7 +58,7 @@ async def solve(job: Job) -> list[rattler.RepoDataRecord]:
     addresses = dict.fromkeys(rattler.Channel(name).base_url for name in [*listed, *named_in_specs])
     # Given the CUDA version, rattler does not ask the driver, which might hang.
     overrides = rattler.VirtualPackageOverrides.from_env()
-    overrides.cuda = rattler.Override.string(os.environ.get("CONDA_OVERRIDE_CUDA", job.cuda))
+    overrides.cuda = rattler.Override.string(job.cuda)
     client = rattler.Client.default_client(max_retries=0, timeout=INDEX_TIMEOUT_SECONDS)
     return await rattler.solve(
         list(addresses),

@@ -42,7 +42,7 @@ class InstallError(Exception):
 def install_conda(recipe: Recipe, prefix: Path, cuda: str | None, log: Log) -> None:
     job = {
         "channels": recipe.channels,
-        "specs": [*recipe.conda, "python", *(["pip"] if recipe.pip else [])],
+        "specs": [*recipe.conda, "python", *(["pip"] if recipe.pip or recipe.build else [])],
         "prefix": str(prefix),
         "downloads": str(downloads_folder()),
         "cuda": cuda or "",
@@ -85,7 +85,9 @@ class _CondaNews:
             self._bar.close()
 
 
-def install_pip(environment: Environment, lines: tuple[str, ...], folder: Path, log: Log) -> None:
+def install_pip(
+    environment: Environment, lines: tuple[str, ...], folder: Path, log: Log, *flags: str
+) -> None:
     """Relative paths start at `folder`, as they do for conda."""
     redactor = Redactor()
     said: list[str] = []
@@ -99,7 +101,7 @@ def install_pip(environment: Environment, lines: tuple[str, ...], folder: Path, 
     with NamedTemporaryFile("w", encoding="utf-8", suffix=".txt") as file:
         print(*lines, sep="\n", file=file, flush=True)
         pip = [python_of(environment), "-m", "pip", "install", "--no-input", "--no-user", "-r", file.name]
-        outcome = run_child(activated(environment, pip), cwd=folder, on_line=hear)
+        outcome = run_child(activated(environment, [*pip, *flags]), cwd=folder, on_line=hear)
     if outcome.exit_code:
         kinds = (kind for kind, pattern in _PIP_SETBACKS.items() if re.search(pattern, "\n".join(said)))
         kind: SetbackKind = next(kinds, "build")

@@ -22,7 +22,9 @@ def register_kernel(stack: Stack, environment: Environment) -> str:
     """Gives the kernel's name."""
     python = python_of(environment)
     if run_child(activated(environment, [python, "-c", "import ipykernel"]), timeout=120).exit_code != 0:
-        python = _overlay_with_ipykernel(Slot.of(stack), environment)
+        python = _overlay_with_ipykernel(
+            Slot(Path(environment.prefix)) if environment.cached else Slot.of(stack), environment
+        )
     spec = {
         "argv": activated(environment, [python, "-m", "ipykernel_launcher", "-f", "{connection_file}"]),
         "display_name": f"{stack.name} (nbkit)",

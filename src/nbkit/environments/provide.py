@@ -4,21 +4,24 @@ from pathlib import Path
 
 from filelock import Timeout
 
-from nbkit.environments.activation import conda_variables
+from nbkit.environments.activation import add_activation_hook, conda_variables
 from nbkit.environments.cache import Slot
 from nbkit.environments.install import InstallError, Log, compile_bytecode, install_conda, install_pip
+from nbkit.environments.solving import cuda_to_solve_for
 from nbkit.model.environment import Environment
 from nbkit.model.errors import InputError
+from nbkit.model.node import Node
 from nbkit.model.stack import Recipe, Stack
 from nbkit.store.secrets import without_secrets
 from nbkit.system.progress import say
 
 
-def provide(stack: Stack, cuda: str | None, log: Log) -> Environment:
+def provide(stack: Stack, here: Node, target: Node | None, log: Log) -> Environment:
     """An installed stack as it is; any other from the cache, created first if need be."""
     if stack.recipe is None:
         return _environment(stack, Path(stack.path))
-    slot = Slot.of(stack)
+    cuda, must_suit = cuda_to_solve_for(stack, here, target)
+    slot = Slot.serving(stack, cuda, must_suit)
     if not slot.receipt:  # asked before locking, so that a cache can be read-only
         try:
             _create_once(slot, stack, stack.recipe, cuda, log)
@@ -38,19 +41,29 @@ def _create_once(slot: Slot, stack: Stack, recipe: Recipe, cuda: str | None, log
     with held:
         if slot.receipt:
             return
-        say(f"Creating {stack.name} in {slot.prefix.parent}")
+        say(f"Creating {stack.name}{f' for CUDA {cuda}' * bool(cuda)} in {slot.prefix.parent}")
         try:
             slot.empty()
-            install_conda(recipe, slot.prefix, cuda, log)
-            environment = _environment(stack, slot.prefix)
-            if recipe.pip:
-                install_pip(environment, recipe.pip, Path(stack.path).parent, log)
-            say("Compiling its Python files")
-            compile_bytecode(environment)
+            _install(stack, recipe, slot.prefix, cuda, log)
             slot.seal(stack)
         except BaseException:
             slot.empty()
             raise
+
+
+def _install(stack: Stack, recipe: Recipe, prefix: Path, cuda: str | None, log: Log) -> None:
+    install_conda(recipe, prefix, cuda, log)
+    if recipe.activate:
+        add_activation_hook(prefix, recipe.activate)
+    environment, folder = _environment(stack, prefix), Path(stack.path).parent
+    if recipe.pip:
+        install_pip(environment, recipe.pip, folder, log)
+    if recipe.build:
+        say("Building from source, which can take several minutes")
+        # A wheel from pip's cache may have been compiled against another framework, MPI or NCCL.
+        install_pip(environment, recipe.build, folder, log, "--no-build-isolation", "--no-cache-dir")
+    say("Compiling its Python files")
+    compile_bytecode(environment)
 
 
 def _environment(stack: Stack, prefix: Path) -> Environment:

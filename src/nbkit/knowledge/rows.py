@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
+from nbkit.knowledge.signature import Signature
 from nbkit.model.stack import Manager
 
 _NUMBER = r"\d+(\.\d+)*"
@@ -141,4 +142,5 @@ class Tables(Struct, frozen=True, forbid_unknown_fields=True, eq=False):
     retired: tuple[Retired, ...] = ()
     channels: tuple[RetiredChannel, ...] = ()
     names: tuple[Name, ...] = ()
+    signatures: tuple[Signature, ...] = ()
     suggestions: dict[Part, tuple[Number, ...]] = {}

@@ -9,18 +9,24 @@ import msgspec
 from msgspec.structs import replace
 
 from nbkit.knowledge.rows import Tables
+from nbkit.knowledge.signature import Signature
 from nbkit.model.errors import InputError
 
 
 def tables() -> Tables:
     """$NBKIT_KNOWLEDGE lists the site's files. As in $PATH, the earlier one wins."""
-    return _merged(os.environ.get("NBKIT_KNOWLEDGE", ""))
+    return _merged(os.environ.get("NBKIT_KNOWLEDGE", ""), ".")
+
+
+def signatures() -> tuple[Signature, ...]:
+    """Of those that match a line, the first counts. They are loaded apart, since `check` needs none."""
+    return _merged(os.environ.get("NBKIT_KNOWLEDGE", ""), "signatures").signatures
 
 
 @cache
-def _merged(site_files: str) -> Tables:
+def _merged(site_files: str, folder: str) -> Tables:
     site = [Path(name) for name in site_files.split(os.pathsep) if name]
-    return reduce(_over, map(_load, [*site, *sorted(Path(__file__).parent.glob("*.yml"))]))
+    return reduce(_over, map(_load, [*site, *sorted((Path(__file__).parent / folder).glob("*.yml"))]))
 
 
 def _load(path: Path) -> Tables:

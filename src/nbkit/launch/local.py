@@ -1,36 +1,54 @@
-"""Starts the ranks on this machine."""
+"""Probes a stack, and trains on it, on this machine."""
 
-import os
+import shutil
 
-from nbkit.launch.payload import payload_command, run_in
-from nbkit.model.environment import Environment, Mpi
-from nbkit.model.training import Launch, Plan
-from nbkit.rules.mpi import mpi_family
+import msgspec
+
+from nbkit.launch.payload import run_payload
+from nbkit.model.environment import Environment
+from nbkit.model.run import RunRecord
+from nbkit.model.training import Plan
+from nbkit.payload.journal import Journal
+from nbkit.payload.lease import Lease
 from nbkit.store.run_folder import RunFolder
 from nbkit.system.child import Outcome
 
-# Left to itself, either launcher would spread the ranks over a Slurm job's nodes, or wait for a free step.
-_LOCAL_FLAGS = {
-    "MPICH": ["-launcher", "fork", "-hosts", "localhost"],
-    "Open MPI": ["--oversubscribe", "--bind-to", "none", "--host", "localhost"],
-}
+
+class Stuck(Exception):
+    """The payload did not even end itself at the deadline. The message says what was under way."""
 
 
-def local_launch(
-    plan: Plan, launcher: Mpi, environment: Environment, run: RunFolder, timeout: float
-) -> Launch:
-    flags = _LOCAL_FLAGS.get(mpi_family(launcher) or "", [])
-    rank = payload_command(environment, ["train", str(run.ranks), f"--device={plan.device}"], timeout)
-    return Launch(plan, (launcher.path, *flags, "-n", str(plan.ranks), *rank))
+def probe_stack(environment: Environment, run: RunRecord, folder: RunFolder) -> None:
+    shutil.rmtree(folder.path / "probes", ignore_errors=True)  # a notebook's cell can be run again
+    engine = [f"--engine={run.request.engine}"] * bool(run.request.engine)
+    outcome = run_payload(environment, folder, "stack", *engine, log="probe", timeout=run.request.timeout)
+    if outcome.timed_out:
+        raise Stuck("starting Python")
+    if outcome.exit_code:
+        Journal(folder.path / "probes/python.jsonl").record(error=_last_words(outcome))
 
 
-def start_ranks(launch: Launch, environment: Environment, run: RunFolder, timeout: float) -> Outcome:
-    variables = {
-        "OMPI_ALLOW_RUN_AS_ROOT": "1",  # usual in a container
-        "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
-    }
-    if launch.plan.device == "cpu":
-        variables["CUDA_VISIBLE_DEVICES"] = ""
-    if launch.plan.ranks > len(os.sched_getaffinity(0)):
-        variables["MPIR_CVAR_ENABLE_HEAVY_YIELD"] = "1"  # or waiting ranks spin on the cores of working ones
-    return run_in(environment, launch.command, run, log="training", timeout=timeout, variables=variables)
+def train(environment: Environment, run: RunRecord, folder: RunFolder, plan: Plan) -> None:
+    option = f"--plan={msgspec.json.encode(plan).decode()}"
+    try:
+        outcome = run_payload(
+            environment,
+            folder,
+            "train",
+            option,
+            log="training",
+            timeout=run.request.timeout,
+            spent=run.seconds_used,
+        )
+    finally:
+        Lease(folder.path).withdraw()
+    if outcome.timed_out:
+        raise Stuck("starting the ranks")
+    if outcome.exit_code:
+        Journal(folder.path / "launch.jsonl").record(
+            plan=msgspec.to_builtins(plan), exit_code=outcome.exit_code
+        )
+
+
+def _last_words(outcome: Outcome) -> str:
+    return outcome.tail or f"Exit code {outcome.exit_code}, and no message"

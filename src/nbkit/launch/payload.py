@@ -3,48 +3,57 @@
 import importlib.util
 import os
 import shutil
-from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from nbkit import payload
 from nbkit.environments.activation import activated, python_of
 from nbkit.model.environment import Environment
+from nbkit.payload.watchdog import PROGRESS_MARK
 from nbkit.store.files import log_to
 from nbkit.store.run_folder import RunFolder
 from nbkit.store.secrets import without_secrets
 from nbkit.system.child import Outcome, run_child
+from nbkit.system.progress import say
 
-_GRACE_SECONDS = 10  # the payload's own deadline is for when nbkit is no longer there to end it
+_GRACE_SECONDS = 15  # the payload keeps the deadline itself, unless it is the one that hangs
 
 
 def stage(folder: Path) -> None:
     """After this, `python -m nbkit_payload` works in `folder`, with no nbkit installed."""
-    package = folder / "nbkit_payload"
-    package.mkdir(parents=True, exist_ok=True)
+    source = Path(payload.__file__).parent
     # Contents only: the modes of a read-only install would make the run folder hard to delete.
-    for module in Path(payload.__file__).parent.glob("*.py"):
-        shutil.copyfile(module, package / module.name)
+    for module in source.rglob("*.py"):
+        copy = folder / "nbkit_payload" / module.relative_to(source)
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(module, copy)
     pynvml = importlib.util.find_spec("pynvml")
     shutil.copyfile(str(pynvml and pynvml.origin), folder / "pynvml.py")
 
 
-def payload_command(environment: Environment, arguments: Sequence[str], timeout: float) -> list[str]:
-    own_deadline = f"--timeout={timeout + _GRACE_SECONDS:.0f}"
-    return [python_of(environment), "-m", "nbkit_payload", *arguments, own_deadline]
-
-
-def run_in(
+def run_payload(
     environment: Environment,
-    command: Sequence[str],
     run: RunFolder,
-    *,
+    task: str,
+    *options: str,
     log: str,
     timeout: float,
-    variables: Mapping[str, str] = {},
+    spent: float = 0,
 ) -> Outcome:
     stage(run.payload)
+    limits = (f"--timeout={timeout}", f"--spent={spent}")
+    command = [python_of(environment), "-m", "nbkit_payload", task, str(run.path), *options, *limits]
     with log_to(run.log(log)) as write:
-        env = {**without_secrets(os.environ), **variables}
+
+        def hear(line: str) -> None:
+            if line.startswith(PROGRESS_MARK):
+                say(f"  {line.removeprefix(PROGRESS_MARK)}")
+            else:
+                write(line)
+
         return run_child(
-            activated(environment, command), timeout=timeout, env=env, cwd=run.payload, on_line=write
+            activated(environment, command),
+            timeout=timeout - spent + _GRACE_SECONDS,
+            env=without_secrets(os.environ),
+            cwd=run.payload,
+            on_line=hear,
         )

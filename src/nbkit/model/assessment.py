@@ -8,15 +8,10 @@ from nbkit.model.run import RunRecord
 from nbkit.model.stack import Component, Stack
 
 
-class Assessment(Struct, frozen=True):
+class Judgement(Struct, frozen=True):
     headline: str
     findings: tuple[Finding, ...]
     strict: bool
-    stack: Stack
-    components: dict[str, Component]
-    node: Node | None
-    run: RunRecord | None = None
-    results: tuple["Assessment", ...] = ()  # one for each variant, where there are several
 
     @property
     def verdict(self) -> Verdict:
@@ -25,3 +20,11 @@ class Assessment(Struct, frozen=True):
     @property
     def concerns(self) -> list[Finding]:
         return [finding for finding in self.findings if finding.needs_attention]
+
+
+class Assessment(Judgement, frozen=True):
+    stack: Stack
+    components: dict[str, Component]
+    node: Node | None
+    run: RunRecord | None = None
+    results: tuple["Assessment", ...] = ()  # one for each variant, where there are several

@@ -2,6 +2,8 @@
 
 from msgspec import Struct
 
+from nbkit.model.process import Ending, Process
+
 
 class Environment(Struct, frozen=True):
     """A stack that can be started."""
@@ -25,15 +27,23 @@ class HorovodBuild(Struct, frozen=True):
     mpi: Mpi | None = None
 
 
-class Framework(Struct, frozen=True):
+class Framework(Process, frozen=True):
     """The outcome of importing one framework, and then Horovod's extension for it."""
 
     name: str
     version: str | None = None
     cuda_build: bool = False
-    error: str | None = None
     horovod: HorovodBuild | None = None
-    horovod_error: str | None = None
+    ending: Ending | None = None
+    quiet_seconds: float = 0
+
+    @property
+    def trouble(self) -> str | None:
+        """If it has a version, that had been imported, and the trouble is Horovod's."""
+        if self.error or self.death:
+            return self.error or f"{self.crash}\n{self.death}".strip()
+        is_short = self.exit_code or (self.exit_code == 0 and not self.version)
+        return f"Exit code {self.exit_code}, and no message" if is_short else None
 
 
 class Probe(Struct, frozen=True):

@@ -34,6 +34,7 @@ class Finding(Struct, frozen=True):
     hosts: tuple[str, ...] = ()
     pins: tuple[tuple[Pin, ...], ...] = ()  # the fix as edits; any one group will do
     leaves_open: bool = False  # while this stands, the verdict cannot be a pass
+    is_consequence: bool = False  # of a finding above it
 
     @property
     def needs_attention(self) -> bool:
@@ -51,24 +52,24 @@ class Check(Struct, frozen=True):
     source: str = ""
 
     def failed(self, message: str, *, fix: str, **details: Any) -> Finding:
-        return self._finding("fail", message, fix=fix, **details)
+        return self.found("fail", message, fix=fix, **details)
 
     def warned(self, message: str, *, fix: str, **details: Any) -> Finding:
-        return self._finding("warn", message, fix=fix, **details)
+        return self.found("warn", message, fix=fix, **details)
 
     def unknown(self, message: str, **details: Any) -> Finding:
-        return self._finding("unknown", message, **details)
+        return self.found("unknown", message, **details)
 
     def left_open(self, message: str, **details: Any) -> Finding:
-        return self._finding("unknown", message, leaves_open=True, **details)
+        return self.found("unknown", message, leaves_open=True, **details)
 
     def passed(self, message: str, **details: Any) -> Finding:
-        return self._finding("pass", message, **{**details, "components": ()})
+        return self.found("pass", message, **{**details, "components": ()})
 
     def skipped(self, message: str) -> Finding:
-        return self._finding("skip", message, components=())
+        return self.found("skip", message, components=())
 
-    def _finding(self, status: Status, message: str, **details: Any) -> Finding:
+    def found(self, status: Status, message: str, **details: Any) -> Finding:
         defaults = {"components": self.components, "source": self.source}
         return Finding(self.id, status, message, **{**defaults, **details})
 

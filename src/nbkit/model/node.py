@@ -3,11 +3,52 @@
 from msgspec import Struct
 
 
+class Health(Struct, frozen=True, omit_defaults=True):
+    """A GPU's state. None is what it does not have, or else did not tell: see `refused`."""
+
+    lost: bool = False
+    memory_used_mib: int | None = None
+    ecc_corrected: int | None = None  # both since the driver was loaded
+    ecc_uncorrected: int | None = None
+    retired_pages: int | None = None
+    remapped_rows: int | None = None
+    repair_pending: bool | None = None
+    repair_failed: bool | None = None
+    slowdowns: tuple[str, ...] | None = None
+    pcie_generation: int | None = None
+    pcie_width: int | None = None
+    pcie_max_width: int | None = None
+    nvlinks: tuple[str, ...] | None = None  # the far end of each that is up: a bus address, or `switch`
+    mig_instances: int | None = None  # None unless MIG is on
+    refused: dict[str, str] = {}  # for each subject, the driver's reason
+
+
 class Gpu(Struct, frozen=True, omit_defaults=True):
     model: str
     capability: str | None = None
     memory_mib: int | None = None
     uuid: str | None = None
+    index: int | None = None  # as nvidia-smi numbers it
+    bus: str | None = None
+    health: Health | None = None
+
+
+class Port(Struct, frozen=True):
+    """An InfiniBand or RoCE port."""
+
+    name: str
+    link_layer: str
+    state: str
+    gbit_s: float | None = None
+
+
+class Reference(Struct, frozen=True):
+    """The bus bandwidth that large allreduces are known to reach on such nodes."""
+
+    backend: str
+    ranks: int
+    gb_s: float
+    nodes: int = 1
 
 
 class Node(Struct, frozen=True, omit_defaults=True):
@@ -25,6 +66,12 @@ class Node(Struct, frozen=True, omit_defaults=True):
     driver_cuda: str | None = None
     driver_error: str | None = None
     gpus: tuple[Gpu, ...] | None = None
+    ports: tuple[Port, ...] = ()
+    allreduce: tuple[Reference, ...] = ()
+
+    @property
+    def active_ports(self) -> list[Port]:
+        return [port for port in self.ports if port.state == "ACTIVE"]
 
 
 class Target(Struct, frozen=True, omit_defaults=True):

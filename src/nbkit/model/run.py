@@ -10,12 +10,14 @@ from nbkit.model.errors import InputError
 from nbkit.model.node import Node, Target
 from nbkit.model.stack import Stack
 from nbkit.model.training import Launch, Rank
+from nbkit.payload.plan import ENGINES, FAULTS, SIZES
 
-ENGINES = ("horovod-tensorflow",)
 MOST_RANKS = 1024
 LONGEST_TIMEOUT = 7 * 24 * 3600
 
-SetbackKind = Literal["unsolvable", "offline", "build", "install", "deadline", "interrupt", "notebook"]
+SetbackKind = Literal[
+    "unsolvable", "offline", "build", "install", "deadline", "interrupt", "abandoned", "notebook", "disk"
+]
 
 
 class Request(Struct, frozen=True):
@@ -24,7 +26,9 @@ class Request(Struct, frozen=True):
     ranks: int | None = None
     gpus: int | None = None
     nodes: int = 1
-    engine: str = ENGINES[0]
+    engine: str | None = None
+    size: str = SIZES[0]
+    inject: str | None = None
     timeout: float = 600
     strict: bool = False
     force: bool = False
@@ -40,8 +44,11 @@ class Request(Struct, frozen=True):
         for name in ("strict", "force"):
             if type(getattr(self, name)) is not bool:
                 raise InputError(f"{name} must be True or False, not {getattr(self, name)!r}")
-        if self.engine not in ENGINES:
-            raise InputError(f"unknown engine {self.engine!r}; nbkit trains with {', '.join(ENGINES)}")
+        for name, choices in (("engine", tuple(ENGINES)), ("size", SIZES), ("inject", FAULTS)):
+            if getattr(self, name) not in (None, *choices):
+                raise InputError(f"{name} must be one of {', '.join(choices)}, not {getattr(self, name)!r}")
+        if self.inject and 1 in (self.ranks, (self.gpus or 0) * self.nodes):
+            raise InputError("inject needs two ranks or more: one to strike, and one to compare it with")
         if self.gpus and self.ranks and self.ranks != self.gpus * self.nodes:
             raise InputError(
                 f"each rank takes one GPU, so ranks ({self.ranks}) must equal "
@@ -68,8 +75,10 @@ class RunRecord(Struct, frozen=True):
     node: Node | None = None
     environment: Environment | None = None
     installed: Stack | None = None
+    setback: Setback | None = None
+    seconds_used: float = 0  # of the request's timeout
+    # These have files of their own, which the payload writes.
     probe: Probe | None = None
     launch: Launch | None = None
     ranks: tuple[Rank, ...] = ()
-    setback: Setback | None = None
-    seconds_used: float = 0  # of the request's timeout
+    logs: dict[str, str] = {}  # by their paths in the run folder

@@ -44,6 +44,8 @@ class Recipe(Struct, frozen=True, omit_defaults=True):
     channels: tuple[str, ...] = ()
     conda: tuple[str, ...] = ()
     pip: tuple[str, ...] = ()  # the lines of a requirements file, with includes written out
+    build: tuple[str, ...] = ()  # more of them, compiled against all the above once that is in place
+    activate: str = ""  # shell commands for each activation
 
 
 class Stack(Struct, frozen=True, omit_defaults=True):

@@ -1,15 +1,21 @@
 """A training pass: what was planned, and what each rank reported."""
 
-from statistics import median
+from collections.abc import Sequence
 from typing import Literal
 
 from msgspec import Struct
+
+from nbkit.model.measurements import Collective, KerasTrial, Library, NcclLog, Sample, Speed, Step, Timing
+from nbkit.model.node import Gpu, Node
+from nbkit.model.process import Ending, Process
 
 
 class Plan(Struct, frozen=True):
     engine: str
     ranks: int
     device: Literal["cpu", "gpu"]
+    size: str = "quick"
+    inject: str | None = None
 
     def __str__(self) -> str:
         return f"{self.ranks} {self.device.upper()} rank{'s' * (self.ranks != 1)}"
@@ -17,34 +23,28 @@ class Plan(Struct, frozen=True):
 
 class Launch(Struct, frozen=True):
     plan: Plan
-    command: tuple[str, ...]
-    exit_code: int | None = None  # None until the launcher ends by itself
-    log_tail: str = ""
+    command: tuple[str, ...] = ()
+    exit_code: int | None = None  # None until it is over
+    ending: Ending | None = None
+    quiet_seconds: float = 0  # since the last progress of any rank
 
 
-class Collective(Struct, frozen=True):
-    """One collective's result beside its known answer."""
-
-    elements: int
-    wrong: int
-    example: str = ""
-
-
-class Step(Struct, frozen=True):
-    loss: float
-    seconds: float
-
-
-class Rank(Struct, frozen=True):
+class Rank(Process, frozen=True):
     """What one process reported. Fields are filled in the order given, as far as it got."""
 
     host: str
     pid: int
     phase: str
-    launcher_rank: int | None = None
+    launcher_rank: int
+    arrivals: int = 0  # at points where it waits for the others
+    node: Node | None = None
+    libraries: tuple[Library, ...] = ()
     rank: int | None = None
     size: int | None = None
-    backend: str | None = None
+    backend: str | None = None  # what the engine meant to use
+    gpu_uuid: str | None = None
+    nccl: NcclLog | None = None
+    samples: tuple[Sample, ...] = ()
     allreduce: Collective | None = None
     broadcast: Collective | None = None
     allgather: Collective | None = None
@@ -55,23 +55,48 @@ class Rank(Struct, frozen=True):
     device: str | None = None
     last_weights: str | None = None
     reference_gap: float | None = None  # rank 0 alone trains the reference
-    error: str | None = None
-    crash: str | None = None
+    keras: tuple[KerasTrial, ...] = ()
+    sweep: tuple[Timing, ...] = ()
+    speed: Speed | None = None
 
     @property
     def number(self) -> int:
-        """The launcher's count comes first: in a broken world every process calls itself rank 0."""
-        return self.launcher_rank if self.launcher_rank is not None else self.rank or 0
+        """The launcher's count: in a broken world every process calls itself rank 0."""
+        return self.launcher_rank
 
     @property
     def finished(self) -> bool:
         return self.phase == "done"
 
     @property
-    def step_seconds(self) -> float | None:
-        """The median, without the first step, which also compiles the model."""
-        return median(step.seconds for step in self.steps[1:]) if len(self.steps) > 1 else None
+    def gpu(self) -> Gpu | None:
+        """NVML's account of the GPU that CUDA gave it."""
+        seen = (self.node.gpus or ()) if self.node and self.gpu_uuid else ()
+        return next((gpu for gpu in seen if (gpu.uuid or "")[4:] == self.gpu_uuid), None)
 
     @property
     def samples_per_second(self) -> float | None:
-        return self.batch / self.step_seconds if self.step_seconds else None
+        return self.speed.batch / self.speed.step_seconds if self.speed else None
+
+
+def proven_backend(ranks: Sequence[Rank]) -> str | None:
+    """NCCL counts only if its own log says that it joined every rank."""
+    meant = next((rank.backend for rank in ranks if rank.backend), None)
+    if meant == "nccl" and not all(rank.nccl and rank.size in rank.nccl.worlds for rank in ranks):
+        return None
+    return meant
+
+
+def slowest_timings(ranks: Sequence[Rank]) -> list[Timing]:
+    """For each size that all ranks timed. An allreduce is over only when the last rank has its answer."""
+    sizes = zip(*(rank.sweep for rank in ranks), strict=False)
+    return [max(timings, key=lambda timing: timing.seconds) for timings in sizes]
+
+
+def scaling_efficiency(ranks: Sequence[Rank]) -> float | None:
+    """The ranks' samples a second, as a share of one rank's times their number."""
+    speeds = [rank.speed for rank in ranks if rank.speed]
+    alone = next((speed.alone_seconds for speed in speeds if speed.alone_seconds), None)
+    if not alone or len(speeds) < max(2, len(ranks)):
+        return None
+    return alone / max(speed.step_seconds for speed in speeds)

@@ -1,69 +1,66 @@
-"""python -m nbkit_payload TASK ..."""
+"""python -m nbkit_payload run FOLDER: test this Python's stack on this machine, for `nbkit report`."""
 
 import argparse
+import json
 import os
-import socket
 import sys
-import traceback
+import time
 from pathlib import Path
 
-from .journal import Journal
+from .plan import ENGINES, FAULTS, SIZES
 
 
 def parse_arguments() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(prog="nbkit_payload")
-    parser.add_argument("task", choices=["node", "python", "framework", "train"])
-    parser.add_argument("out", type=Path, help="the journal to write; for train, a folder of them")
-    parser.add_argument("--timeout", type=float, default=600, help="seconds until this process ends itself")
-    parser.add_argument("--disk", type=Path, default=Path(), help="node: the folder whose disk to measure")
-    parser.add_argument("--name", default="tensorflow", help="framework: the one to import")
-    parser.add_argument("--device", choices=["cpu", "gpu"], default="cpu", help="train: where")
+    parser = argparse.ArgumentParser(prog="nbkit_payload", description=__doc__)
+    parser.add_argument(
+        "task", choices=["run", "node", "stack", "train", "rank"], help="the rest are its parts"
+    )
+    parser.add_argument("folder", type=Path, help="the run folder; for node, the journal to write")
+    for name in ("--ranks", "--gpus"):
+        parser.add_argument(name, type=int, metavar="N")
+    parser.add_argument("--engine", choices=list(ENGINES))
+    parser.add_argument("--size", choices=SIZES, default=SIZES[0])
+    parser.add_argument("--inject", choices=FAULTS)
+    parser.add_argument("--timeout", type=float, default=600, metavar="SECONDS")
+    parser.add_argument("--spent", type=float, default=0, help=argparse.SUPPRESS)  # of the timeout, already
+    parser.add_argument("--plan", type=json.loads, help=argparse.SUPPRESS)
+    parser.add_argument("--disk", type=Path, default=Path(), help=argparse.SUPPRESS)
     return parser.parse_args()
 
 
-def perform(arguments: argparse.Namespace, journal: Journal) -> None:
-    # Each task imports its own modules: only `train` can count on NumPy, and only `node` on pynvml.
-    if arguments.task == "node":
-        from .node import probe_node
-
-        probe_node(journal, arguments.disk)
-    elif arguments.task == "python":
-        from .stack import probe_python
-
-        probe_python(journal)
-    elif arguments.task == "framework":
-        from .stack import probe_framework
-
-        probe_framework(journal, arguments.name)
-    else:
-        journal.record(host=socket.gethostname(), pid=os.getpid(), phase="import", launcher_rank=own_rank())
-        from .horovod_tensorflow import HorovodTensorFlow
-        from .proofs import prove
-
-        journal.record(phase="init")
-        prove(HorovodTensorFlow(arguments.device), journal)
-
-
-def own_rank() -> object:
-    """The rank that the launcher gave this process, known even if MPI never starts."""
-    given = (os.environ.get(name, "") for name in ("PMI_RANK", "OMPI_COMM_WORLD_RANK", "PMIX_RANK"))
-    return next((int(rank) for rank in given if rank.isdigit()), None)
-
-
 def main() -> None:
-    arguments = parse_arguments()
-    path = arguments.out
-    if arguments.task == "train":
-        path /= f"{socket.gethostname()}-{os.getpid()}.jsonl"
-    journal = Journal(path, arguments.timeout)
-    try:
-        perform(arguments, journal)
-    except Exception:
-        journal.record(error=traceback.format_exc())
-        traceback.print_exc()
-        sys.stderr.flush()
-        os._exit(1)  # a normal exit would wait in MPI_Finalize for ranks that are waiting for us
+    # Each task imports only its own modules, since `nbkit check` waits for one of them.
+    given = parse_arguments()
+    folder, deadline = given.folder.absolute(), time.monotonic() + given.timeout - given.spent
+    if given.task == "node":
+        from .journal import Journal
+        from .node import describe_host, gpus_within
+
+        journal = Journal(folder)
+        journal.record(**describe_host(given.disk))
+        journal.record(**gpus_within(given.timeout))  # apart, since a sick driver can crash this process
+        os._exit(0)  # a thread may be stuck in the driver
+    elif given.task == "stack":
+        from .stack import probe_stack
+
+        probe_stack(folder, given.engine, given.timeout, deadline)
+    elif given.task == "train":
+        from .job import train
+
+        train(folder, given.plan, given.timeout, deadline)
+    elif given.task == "rank":
+        from .rank import run_rank
+
+        sys.exit(run_rank(folder, given.plan))
+    else:
+        from .standalone import run_standalone
+
+        options = ("ranks", "gpus", "engine", "size", "inject", "timeout")
+        run_standalone(folder, {name: getattr(given, name) for name in options}, deadline)
 
 
 if __name__ == "__main__":
-    main()
+    try:
+        main()
+    except KeyboardInterrupt:
+        sys.exit(130)

@@ -1,12 +1,16 @@
 """The driver and the GPUs that this process may use, through NVML."""
 
 import os
-from typing import Any, Callable, Dict, Iterator, List
+from typing import Any, Iterator, List, Optional
 
 import pynvml
 
+from .gpu_health import health_of
+from .journal import Facts
+from .nvml import ask, memory_of, whole_gpu
 
-def probe_gpus() -> Dict[str, object]:
+
+def probe_gpus() -> Facts:
     try:
         pynvml.nvmlInit()
         cuda = ask(pynvml.nvmlSystemGetCudaDriverVersion)
@@ -20,21 +24,24 @@ def probe_gpus() -> Dict[str, object]:
         if error.value in (pynvml.NVML_ERROR_LIBRARY_NOT_FOUND, pynvml.NVML_ERROR_DRIVER_NOT_LOADED):
             return {"gpus": []}
         return {"driver_error": str(error)}
+    except UnreachableGpu as error:
+        return {"driver_error": str(error)}
 
 
-def ask(query: Callable[..., Any], *arguments: object) -> Any:
-    """None where this GPU, driver or user is not given the answer."""
-    try:
-        return query(*arguments)
-    except pynvml.NVMLError as error:
-        if error.value in (pynvml.NVML_ERROR_GPU_IS_LOST, pynvml.NVML_ERROR_UNKNOWN):
-            raise
-        return None
+class UnreachableGpu(Exception):
+    """CUDA then fails to start for the other GPUs of the node too."""
 
 
 def permitted() -> List[Any]:
-    handles = [ask(pynvml.nvmlDeviceGetHandleByIndex, index) for index in range(pynvml.nvmlDeviceGetCount())]
-    return [handle for handle in handles if handle is not None]
+    handles = []
+    for index in range(pynvml.nvmlDeviceGetCount()):
+        try:
+            handles.append(pynvml.nvmlDeviceGetHandleByIndex(index))
+        except pynvml.NVMLError_NoPermission:
+            continue  # it belongs to another job
+        except pynvml.NVMLError as error:
+            raise UnreachableGpu(f"GPU {index}: {error}") from None
+    return handles
 
 
 def visible(handles: List[Any]) -> Iterator[Any]:
@@ -44,25 +51,32 @@ def visible(handles: List[Any]) -> Iterator[Any]:
         yield from handles
         return
     for entry in map(str.strip, chosen.split(",")):
-        if entry.isdigit():
-            named = handles[int(entry) : int(entry) + 1]
-        elif entry.startswith("MIG-"):
-            named = [ask(pynvml.nvmlDeviceGetHandleByUUID, entry)]
-        else:
-            named = [
-                handle for handle in handles if entry and pynvml.nvmlDeviceGetUUID(handle).startswith(entry)
-            ]
-        if len(named) != 1 or named[0] is None:
+        handle = _named(entry, handles)
+        if handle is None:
             return
-        yield named[0]
+        yield handle
 
 
-def describe(handle: Any) -> Dict[str, object]:
-    capability = ask(pynvml.nvmlDeviceGetCudaComputeCapability, handle)
-    memory = ask(pynvml.nvmlDeviceGetMemoryInfo, handle)
+def _named(entry: str, handles: List[Any]) -> Optional[Any]:
+    if entry.isdigit():
+        named = handles[int(entry) : int(entry) + 1]
+    elif entry.startswith("MIG-"):
+        named = [ask(pynvml.nvmlDeviceGetHandleByUUID, entry)]
+    else:
+        named = [handle for handle in handles if entry and pynvml.nvmlDeviceGetUUID(handle).startswith(entry)]
+    return named[0] if len(named) == 1 else None
+
+
+def describe(handle: Any) -> Facts:
+    card = whole_gpu(handle)
+    capability = ask(pynvml.nvmlDeviceGetCudaComputeCapability, card)
+    memory, pci = ask(memory_of, handle), ask(pynvml.nvmlDeviceGetPciInfo, card)
     return {
         "model": ask(pynvml.nvmlDeviceGetName, handle) or "unnamed GPU",
         "capability": capability and "{}.{}".format(*capability),
         "memory_mib": memory and memory.total >> 20,
         "uuid": ask(pynvml.nvmlDeviceGetUUID, handle),
+        "index": ask(pynvml.nvmlDeviceGetIndex, card),
+        "bus": pci and pci.busId,
+        "health": health_of(handle, card),
     }

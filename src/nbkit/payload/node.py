@@ -5,11 +5,15 @@ import platform
 import re
 import resource
 import shutil
+import threading
 from pathlib import Path
-from typing import Dict, Iterator, Optional
+from typing import Dict, Iterator, List, Optional
 
+from .fabric import rdma_ports
+from .files import read
 from .gpus import probe_gpus
-from .journal import Journal
+from .journal import Facts
+from .plan import NVML_PATIENCE_SECONDS
 
 MIB = 1 << 20
 LIMITS = {
@@ -20,9 +24,14 @@ LIMITS = {
 }
 
 
-def probe_node(journal: Journal, disk: Path) -> None:
+def describe_node(disk: Path) -> Facts:
+    return {**describe_host(disk), **gpus_within(NVML_PATIENCE_SECONDS)}
+
+
+def describe_host(disk: Path) -> Facts:
+    """`disk` is a folder, perhaps not made yet, on the file system to measure."""
     libc, libc_version = platform.libc_ver()
-    journal.record(
+    return dict(
         name=platform.node(),
         system=field("/etc/os-release", "PRETTY_NAME"),
         arch=platform.machine(),
@@ -33,16 +42,17 @@ def probe_node(journal: Journal, disk: Path) -> None:
         shm_free_mib=free_mib(Path("/dev/shm")),
         disk_free_mib=free_mib(next(folder for folder in (disk, *disk.parents) if folder.exists())),
         limits=limits(),
+        ports=rdma_ports(),
     )
-    # Last and apart, since a sick driver can hang here.
-    journal.record(**probe_gpus())
 
 
-def read(path: Path) -> str:
-    try:
-        return path.read_text(errors="replace")
-    except OSError:
-        return ""
+def gpus_within(seconds: float) -> Facts:
+    """A call into a sick driver may never return, so it gets a thread that can be left behind."""
+    answers: List[Facts] = []
+    thread = threading.Thread(target=lambda: answers.append(probe_gpus()), daemon=True)
+    thread.start()
+    thread.join(seconds)
+    return answers[0] if answers else {"driver_error": f"no answer within {seconds:g} s"}
 
 
 def field(path: str, name: str) -> Optional[str]:

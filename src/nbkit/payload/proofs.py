@@ -1,26 +1,28 @@
 """The training pass: each part has an answer that is known beforehand."""
 
 import time
+from functools import partial
 from typing import Dict, List
 
 import numpy as np
 
-from .engine import Engine
+from .engines.interface import Engine
+from .faults import Fault
 from .journal import Journal
-from .workload import BATCH, STEPS, Array, digest, shard, starting_weights, whole_batch
+from .workload import Array, SmallNet, digest
 
 ELEMENTS = 4099  # prime, so it never divides evenly among the ranks
+STEPS = 40
+BATCH = 32  # for each rank
 
 
-def prove(engine: Engine, journal: Journal) -> None:
-    journal.record(phase="collectives", rank=engine.rank, size=engine.size, backend=engine.backend)
+def prove(engine: Engine, fault: Fault, journal: Journal) -> None:
     exchange_known_values(engine, journal)
-    journal.record(phase="training")
-    weights = train(engine, journal)
+    journal.record(phase="compile")
+    weights = train(engine, fault, journal)
     if engine.rank == 0:
         journal.record(phase="reference")
         journal.record(reference_gap=largest_gap(weights, train_alone(engine)))
-    journal.record(phase="done")
 
 
 def contribution(rank: int) -> Array:
@@ -30,10 +32,14 @@ def contribution(rank: int) -> Array:
 
 def exchange_known_values(engine: Engine, journal: Journal) -> None:
     everyone = [contribution(rank) for rank in range(engine.size)]
-    mine, last = everyone[engine.rank], engine.size - 1
-    journal.record(allreduce=compare(engine.allreduce(mine), np.sum(everyone, axis=0)))
-    journal.record(broadcast=compare(engine.broadcast(mine, root=last), everyone[last]))
-    journal.record(allgather=compare(engine.allgather(mine), np.concatenate(everyone)))
+    for name, collective, answer in (
+        ("allreduce", engine.allreduce, np.sum(everyone, axis=0)),
+        ("broadcast", engine.broadcast, everyone[engine.broadcaster]),
+        ("allgather", engine.allgather, np.concatenate(everyone)),
+    ):
+        journal.arrive()
+        result = engine.array(collective(engine.tensor(everyone[engine.rank])))
+        journal.record(**{name: compare(result, answer)})
 
 
 def compare(result: Array, answer: Array) -> Dict[str, object]:
@@ -45,25 +51,33 @@ def compare(result: Array, answer: Array) -> Dict[str, object]:
     return {"elements": answer.size, "wrong": wrong.size, "example": example}
 
 
-def train(engine: Engine, journal: Journal) -> List[Array]:
-    model = engine.model(starting_weights(engine.rank), distributed=True)
-    journal.record(own_weights=digest(model.weights()))
-    model.level()
-    journal.record(first_weights=digest(model.weights()), batch=BATCH)
-    for step in range(STEPS):
-        images, labels = shard(step, engine.rank)
+def train(engine: Engine, fault: Fault, journal: Journal) -> List[Array]:
+    network = SmallNet()
+    own_weights = network.starting_weights(engine.rank)
+    journal.record(own_weights=digest(own_weights), batch=BATCH)
+    journal.arrive()
+    model = engine.model(network, own_weights, distributed=True)
+    journal.record(first_weights=digest(model.weights()))
+    for step in range(1, STEPS + 1):
+        fault.load_batch(step)
+        pictures, labels = map(engine.tensor, network.shard(step, engine.rank, BATCH))
+        journal.arrive()
         started = time.perf_counter()
-        loss = model.step(images, labels)
-        journal.record(step={"loss": loss, "seconds": time.perf_counter() - started})
-    journal.record(device=model.device, last_weights=digest(model.weights()))
+        loss, norm = fault.paced(partial(model.step, pictures, labels, fault.gain(step)))()
+        journal.append("steps", loss=loss, gradient_norm=norm, seconds=time.perf_counter() - started)
+        if step == 1:
+            journal.record(phase="training", device=model.device)
+    journal.record(last_weights=digest(model.weights()))
     return model.weights()
 
 
 def train_alone(engine: Engine) -> List[Array]:
     """What data-parallel training must equal: one process, no collectives, the whole batch."""
-    model = engine.model(starting_weights(0), distributed=False)
-    for step in range(STEPS):
-        model.step(*whole_batch(step, engine.size))
+    network = SmallNet()
+    model = engine.model(network, network.starting_weights(0), distributed=False)
+    for step in range(1, STEPS + 1):
+        shards = (network.shard(step, rank, BATCH) for rank in range(engine.size))
+        model.step(*(engine.tensor(np.concatenate(parts)) for parts in zip(*shards)))
     return model.weights()
 
 

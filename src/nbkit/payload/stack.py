@@ -1,36 +1,69 @@
 """The stack as its own Python sees it."""
 
-import ctypes
 import importlib
 import importlib.util
 import json
+import os
 import platform
-import re
 import shutil
 import subprocess
+import time
+from functools import partial
 from pathlib import Path
 from typing import Any, Dict, Optional
 
-from .journal import Journal
+from .journal import Facts, Journal, read_journal
+from .libraries import banner, loaded_libraries
+from .minder import mind, read_minded
+from .plan import ENGINES
+from .watchdog import Watchdog
 
 MODULES = {"tensorflow": "tensorflow", "pytorch": "torch", "jax": "jax", "mxnet": "mxnet"}
 HOROVOD_FEATURES = ("mpi", "gloo", "nccl", "cuda", "rocm", "ddl", "ccl")
 
 
-def probe_python(journal: Journal) -> None:
-    journal.record(
-        python=platform.python_version(),
-        present=[name for name, module in MODULES.items() if is_present(module)],
-        has_horovod=is_present("horovod"),
-        launcher=launcher(),
+def probe_stack(run: Path, engine: Optional[str], timeout: float, deadline: float) -> None:
+    """A child for each framework, so that the crash of one does not hide the others.
+
+    If an engine is named, what it does not need is left alone, and so cannot stand in its way.
+    """
+    needs = ENGINES.get(engine or "")
+    present = [
+        name for name in MODULES if is_present(MODULES[name]) and (not needs or name == needs.framework)
+    ]
+    has_horovod = is_present("horovod") and (not needs or needs.horovod)
+    stack = Journal(run / "probes/python.jsonl")
+    stack.record(
+        python=platform.python_version(), present=present, has_horovod=has_horovod, launcher=launcher()
     )
+    for name in present:
+        journal = Journal(run / "probes" / f"{name}.jsonl")
+        watchdog = Watchdog(journal.path.parent, journal.path.name, timeout, deadline)
+        mind(journal, partial(probe_framework, journal, name, has_horovod), watchdog.may_go_on)
+        if watchdog.ending:
+            journal.record(ending=watchdog.ending, quiet_seconds=watchdog.quiet_seconds)
+            return
 
 
-def probe_framework(journal: Journal, name: str) -> None:
+def read_probe(run: Path) -> Facts:
+    stack = read_journal(run / "probes/python.jsonl")
+    paths = {name: run / "probes" / f"{name}.jsonl" for name in stack.get("present", ())}
+    frameworks = [dict(read_minded(path), name=name) for name, path in paths.items() if path.exists()]
+    return dict(stack, frameworks=frameworks)
+
+
+def probe_framework(journal: Journal, name: str, has_horovod: bool) -> None:
+    journal.record(phase="import")
+    started = time.monotonic()
     framework = importlib.import_module(MODULES[name])
-    journal.record(version=str(framework.__version__), cuda_build=is_cuda_build(name, framework))
-    if name != "jax" and is_present("horovod") and name in horovod_metadata(default={name: None}):
+    journal.record(
+        version=str(framework.__version__),
+        cuda_build=is_cuda_build(name, framework),
+        import_seconds=time.monotonic() - started,
+    )
+    if name != "jax" and has_horovod and name in horovod_metadata(default={name: None}):
         journal.record(horovod=horovod_build(name))
+    os._exit(0)  # tearing a framework down takes most of a second
 
 
 def is_present(module: str) -> bool:
@@ -51,26 +84,18 @@ def horovod_metadata(default: Dict[str, Optional[str]]) -> Dict[str, Optional[st
     return dict(json.loads(path.read_text())) if path.exists() else default
 
 
-def horovod_build(name: str) -> Dict[str, object]:
+def horovod_build(name: str) -> Facts:
     extension = importlib.import_module("horovod." + MODULES[name])
+    built_with = [part for part in HOROVOD_FEATURES if getattr(extension, part + "_built", bool)()]
+    if not hasattr(extension, "init"):  # horovod.torch only warns when its library is missing
+        raise ImportError(f"{extension.__name__} has not been built")
+    mpis = [each for each in loaded_libraries() if each["name"] == "mpi"]
     return {
         "version": importlib.import_module("horovod").__version__,
-        "built_with": [part for part in HOROVOD_FEATURES if getattr(extension, part + "_built", bool)()],
+        "built_with": built_with,
         "built_against": horovod_metadata(default={}).get(name),
-        "mpi": loaded_mpi(),
+        "mpi": {"path": mpis[0]["path"], "banner": mpis[0]["version"] or ""} if mpis else None,
     }
-
-
-def loaded_mpi() -> Optional[Dict[str, str]]:
-    """The MPI library that the loader really chose, in its own words."""
-    maps = Path("/proc/self/maps").read_text(errors="replace")
-    found = re.search(r" (/.*/libmpi(?:_ibm|_cray|ch)?\.so[.\d]*)$", maps, re.MULTILINE)
-    if not found:
-        return None
-    text = ctypes.create_string_buffer(1 << 14)  # more than any MPI_MAX_LIBRARY_VERSION_STRING
-    # One of the few calls that MPI allows before MPI_Init.
-    ctypes.CDLL(found.group(1)).MPI_Get_library_version(text, ctypes.byref(ctypes.c_int()))
-    return {"path": found.group(1), "banner": banner(text.value)}
 
 
 def launcher() -> Optional[Dict[str, str]]:
@@ -82,10 +107,3 @@ def launcher() -> Optional[Dict[str, str]]:
     except OSError as error:
         said = str(error).encode()
     return {"path": path, "banner": banner(said)}
-
-
-def banner(said: bytes) -> str:
-    """Up to the end of the first version number: the build details that follow run to pages."""
-    text = " ".join(said.decode(errors="replace").split())[:200]
-    found = re.match(r".*?(?<= )v?\d+\.\d[\w.]*", text)
-    return found.group(0) if found else text

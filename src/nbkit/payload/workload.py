@@ -1,41 +1,113 @@
-"""The data and starting weights of the training pass: seeded, and the same for every framework."""
+"""The networks and their data: seeded, and the same for every framework.
+
+Pictures are batch, height, width, channels; kernels are height, width, in, out.
+"""
 
 import hashlib
-from typing import Any, List, Tuple
+from abc import ABC, abstractmethod
+from typing import Any, Iterator, List, Tuple
 
 import numpy as np
 
 Array = Any  # the NumPy of a stack may be too old for numpy.typing
+Tensor = Any
+Shape = Tuple[int, ...]
 
 SEED = 2718
-STEPS = 40
-BATCH = 32  # for each rank
-LEARNING_RATE = 0.05
-SIDE = 16
-CLASSES = 4
-# Two 3x3 convolutions of stride 2, then a dense layer; each with its bias.
-SHAPES = [(3, 3, 1, 8), (8,), (3, 3, 8, 16), (16,), (16 * (SIDE // 4) ** 2, CLASSES), (CLASSES,)]
 
 
-def starting_weights(rank: int) -> List[Array]:
-    """Different on every rank, so that only a working broadcast can level them."""
-    random = np.random.RandomState([SEED, 0, rank])
-    scales = [np.prod(shape[:-1]) ** -0.5 if len(shape) > 1 else 0.01 for shape in SHAPES]
-    return [random.normal(0, scale, shape).astype(np.float32) for shape, scale in zip(SHAPES, scales)]
+class Operations(ABC):
+    """What a framework must lend to the networks."""
+
+    @abstractmethod
+    def convolve(self, pictures: Tensor, kernel: Tensor, stride: int = 1) -> Tensor:
+        """Padded by half of the kernel on every side."""
+
+    @abstractmethod
+    def tanh(self, values: Tensor) -> Tensor: ...
+
+    @abstractmethod
+    def relu(self, values: Tensor) -> Tensor: ...
+
+    @abstractmethod
+    def flatten(self, pictures: Tensor) -> Tensor: ...
+
+    @abstractmethod
+    def pool(self, pictures: Tensor) -> Tensor:
+        """The mean of each channel."""
 
 
-def shard(step: int, rank: int) -> Tuple[Array, Array]:
-    """One rank's part of a batch: noisy pictures of one pattern a class, and their one-hot labels."""
-    patterns = np.random.RandomState([SEED, 1]).normal(size=(CLASSES, SIDE, SIDE, 1))
-    random = np.random.RandomState([SEED, 2, step, rank])
-    labels = random.randint(CLASSES, size=BATCH)
-    images = 0.5 * patterns[labels] + random.normal(size=(BATCH, SIDE, SIDE, 1))
-    return images.astype(np.float32), np.eye(CLASSES, dtype=np.float32)[labels]
+class Network(ABC):
+    shapes: List[Shape]
+    picture: Shape
+    classes: int
+    learning_rate: float
+
+    @abstractmethod
+    def logits(self, do: Operations, weights: List[Tensor], pictures: Tensor) -> Tensor: ...
+
+    def starting_weights(self, rank: int) -> List[Array]:
+        """Different on every rank, so that only a working broadcast can level them."""
+        random = np.random.RandomState([SEED, 0, rank])
+        scales = [np.prod(shape[:-1]) ** -0.5 if len(shape) > 1 else 0.01 for shape in self.shapes]
+        return [
+            random.normal(0, scale, shape).astype(np.float32) for shape, scale in zip(self.shapes, scales)
+        ]
+
+    def shard(self, step: int, rank: int, batch: int) -> Tuple[Array, Array]:
+        """One rank's part of a batch: noisy pictures of four patterns, and their one-hot labels."""
+        patterns = np.random.RandomState([SEED, 1]).normal(size=(4, *self.picture))
+        random = np.random.RandomState([SEED, 2, step, rank])
+        labels = random.randint(len(patterns), size=batch)
+        pictures = 0.5 * patterns[labels] + random.normal(size=(batch, *self.picture))
+        return pictures.astype(np.float32), np.eye(self.classes, dtype=np.float32)[labels]
 
 
-def whole_batch(step: int, size: int) -> Tuple[Array, Array]:
-    images, labels = zip(*(shard(step, rank) for rank in range(size)))
-    return np.concatenate(images), np.concatenate(labels)
+class SmallNet(Network):
+    """Two convolutions and a dense layer: for the proofs."""
+
+    def __init__(self) -> None:
+        self.picture, self.classes, self.learning_rate = (16, 16, 1), 4, 0.05
+        self.shapes = [(3, 3, 1, 8), (8,), (3, 3, 8, 16), (16,), (4 * 4 * 16, self.classes), (self.classes,)]
+
+    def logits(self, do: Operations, weights: List[Tensor], pictures: Tensor) -> Tensor:
+        # tanh, since at the kink of a ReLU a rounding error can switch a whole gradient on or off.
+        first, first_bias, second, second_bias, dense, dense_bias = weights
+        hidden = do.tanh(do.convolve(pictures, first, 2) + first_bias)
+        hidden = do.tanh(do.convolve(hidden, second, 2) + second_bias)
+        return do.flatten(hidden) @ dense + dense_bias
+
+
+class ResNet50(Network):
+    """Its 53 convolutions and 25.5 million weights, without the batch normalisation: for timing."""
+
+    def __init__(self) -> None:
+        self.picture, self.classes, self.learning_rate = (224, 224, 3), 1000, 1e-4
+        self.shapes = [(7, 7, 3, 64)]
+        for channels, width, _ in self._blocks():
+            self.shapes += [(1, 1, channels, width), (3, 3, width, width), (1, 1, width, 4 * width)]
+            self.shapes += [(1, 1, channels, 4 * width)] * (channels != 4 * width)
+        self.shapes.append((2048, self.classes))
+
+    def logits(self, do: Operations, weights: List[Tensor], pictures: Tensor) -> Tensor:
+        kernels = iter(weights)
+        hidden = do.relu(do.convolve(pictures, next(kernels), 2))[:, ::2, ::2]
+        for channels, width, stride in self._blocks():
+            branch = do.relu(do.convolve(hidden, next(kernels)))
+            branch = do.relu(do.convolve(branch, next(kernels), stride))
+            branch = do.convolve(branch, next(kernels))
+            shortcut = hidden if channels == 4 * width else do.convolve(hidden, next(kernels), stride)
+            hidden = do.relu(shortcut + branch)
+        return do.pool(hidden) @ next(kernels)
+
+    @staticmethod
+    def _blocks() -> Iterator[Tuple[int, int, int]]:
+        """The channels coming in, the width and the stride of each."""
+        channels = 64
+        for width, count in ((64, 3), (128, 4), (256, 6), (512, 3)):
+            for number in range(count):
+                yield channels, width, 2 if number == 0 and width > 64 else 1
+                channels = 4 * width
 
 
 def digest(weights: List[Array]) -> str:

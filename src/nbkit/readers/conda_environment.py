@@ -1,7 +1,7 @@
 """conda environment files."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from nbkit.model.finding import Check
 from nbkit.model.platforms import conda_platform
@@ -10,10 +10,11 @@ from nbkit.readers.packages import channels_of, from_conda_spec
 from nbkit.readers.requirements import Requirements
 from nbkit.readers.selectors import holds, selected
 from nbkit.readers.source import Source
-from nbkit.readers.yaml_tree import Document, Fields, Text
+from nbkit.readers.yaml_tree import Document, Fields, Text, Tree
 from nbkit.store.secrets import without_secrets
 
 SECRET_VARIABLE = Check("secret-variable")
+EXTRAS = ("title", "arch", "build", "activate")
 FIRST_LINE = r"""["']?(name|channels|dependencies|prefix|variables|x-nbkit)["']?\s*:|---|\{"""
 
 
@@ -38,6 +39,10 @@ def read(source: Source, arch: str) -> list[Stack]:
     python = next((package.spec for package in packages if package.name == "python"), "")
     pip = Requirements(arch, python)
     pip.add(source, [(text.line, text) for text in pip_lines])
+    first_pass = len(pip.lines)
+    extras = _extras(document)
+    pip.add(source, [(text.line, text) for text in document.texts(extras.get("build"), "build")])
+    title, arches, activate = (document.text(extras.get(key), key) for key in ("title", "arch", "activate"))
 
     channels = [
         Channel(str(text), "conda", source.origin(text.line, text))
@@ -53,20 +58,21 @@ def read(source: Source, arch: str) -> list[Stack]:
         for name in declared
         if name not in variables
     ]
-    extras = _extras(document)
     recipe = Recipe(
         channels=tuple(channel.address for channel in channels),
         conda=tuple(package.origin.text for package in packages),
-        pip=tuple(pip.lines),
+        pip=tuple(pip.lines[:first_pass]),
+        build=tuple(pip.lines[first_pass:]),
+        activate=activate,
     )
     stack = source.stack(
         "conda-env",
         [*packages, *pip.packages],
         name=document.text(fields.get("name"), "name"),
-        title=extras.get("title", ""),
+        title=title,
         channels=(*channels, *channels_of(packages), *pip.channels),
         downloads=tuple(pip.downloads),
-        platforms=tuple(map(conda_platform, extras.get("arch", "").split())),
+        platforms=tuple(map(conda_platform, arches.split())),
         variables=variables,
         recipe=recipe,
         remarks=(*pip.remarks, *withheld),
@@ -101,11 +107,11 @@ def _variables(document: Document) -> dict[str, str]:
     return variables
 
 
-def _extras(document: Document) -> dict[str, str]:
+def _extras(document: Document) -> Mapping[str, Tree]:
     extras = document.fields(document.root.get("x-nbkit"), "x-nbkit")
     for key, value in extras.items():
-        if key not in ("title", "arch"):
+        if key not in EXTRAS:
             raise document.source.error(
-                value.line, f"x-nbkit has no key `{key}`; it takes `title` and `arch`"
+                value.line, f"x-nbkit has no key `{key}`; it takes {', '.join(EXTRAS)}"
             )
-    return {key: document.text(value, key) for key, value in extras.items()}
+    return {str(key): value for key, value in extras.items()}

@@ -5,9 +5,10 @@ from typing import Any
 
 import msgspec
 
-from nbkit.model.assessment import Assessment
+from nbkit.model.assessment import Assessment, Judgement
 from nbkit.model.run import RunRecord
 from nbkit.model.stack import Component
+from nbkit.model.training import Rank, proven_backend, scaling_efficiency, slowest_timings
 from nbkit.store.secrets import Redactor
 
 SCHEMA = 1
@@ -22,18 +23,24 @@ def json_text(data: object) -> str:
     return json.dumps(json_data(data), indent=1) + "\n"
 
 
+def judgement_object(judgement: Judgement) -> dict[str, Any]:
+    return _shown(
+        schema=SCHEMA, verdict=judgement.verdict, headline=judgement.headline, findings=judgement.findings
+    )
+
+
+def _shown(**report: object) -> dict[str, Any]:
+    return dict(Redactor().data(msgspec.to_builtins(report)))
+
+
 def report_object(assessment: Assessment) -> dict[str, Any]:
     run = assessment.run
     report: dict[str, object] = {
-        "schema": SCHEMA,
-        "verdict": assessment.verdict,
-        "headline": assessment.headline,
         "stack": {
             "name": assessment.stack.name,
             "path": assessment.stack.path,
             "components": {name: _component(each) for name, each in assessment.components.items()},
         },
-        "findings": assessment.findings,
         "node": assessment.node,
         "environment": {"prefix": run.environment.prefix} if run and run.environment else None,
         "training": run and _training(run),
@@ -42,7 +49,7 @@ def report_object(assessment: Assessment) -> dict[str, Any]:
         report["variant"] = assessment.stack.variant
     if assessment.results:
         report["results"] = [report_object(result) for result in assessment.results]
-    return dict(Redactor().data(msgspec.to_builtins(report)))
+    return judgement_object(assessment) | _shown(**report)
 
 
 def _component(component: Component) -> dict[str, object]:
@@ -53,21 +60,40 @@ def _component(component: Component) -> dict[str, object]:
 def _training(run: RunRecord) -> dict[str, object] | None:
     if not run.launch:
         return None
-    joined = [rank for rank in run.ranks if rank.size]
+    plan, ranks = run.launch.plan, run.ranks
     return {
-        "engine": run.launch.plan.engine,
-        "backend": joined[0].backend if joined else None,
-        "world_size": joined[0].size if joined else None,
-        "hosts": sorted({rank.host for rank in run.ranks}),
-        "ranks": [
+        "engine": plan.engine,
+        "backend": proven_backend(ranks),
+        "world_size": next((rank.size for rank in ranks if rank.size), None),
+        "hosts": sorted({rank.host for rank in ranks}),
+        "size": plan.size,
+        "injected": plan.inject,
+        "scaling_efficiency": scaling_efficiency(ranks),
+        "allreduce": [
             {
-                "rank": rank.number,
-                "host": rank.host,
-                "device": rank.device,
-                "samples_per_second": rank.samples_per_second,
-                "step_seconds": [step.seconds for step in rank.steps],
-                "losses": [step.loss for step in rank.steps],
+                "bytes": each.bytes,
+                "seconds": each.seconds,
+                "algorithm_gb_s": each.algorithm_gb_s,
+                "bus_gb_s": each.bus_gb_s(plan.ranks),
             }
-            for rank in run.ranks
+            for each in slowest_timings(ranks)
         ],
+        "ranks": [_rank(rank) for rank in ranks],
+    }
+
+
+def _rank(rank: Rank) -> dict[str, object]:
+    return {
+        "rank": rank.number,
+        "host": rank.host,
+        "device": rank.device,
+        "gpu": rank.gpu,
+        "gpu_samples": rank.samples,
+        "nccl": rank.nccl,
+        "libraries": rank.libraries,
+        "samples_per_second": rank.samples_per_second,
+        "compute_seconds": rank.speed and rank.speed.compute_seconds,
+        "step_seconds": [step.seconds for step in rank.steps],
+        "losses": [step.loss for step in rank.steps],
+        "gradient_norms": [step.gradient_norm for step in rank.steps],
     }

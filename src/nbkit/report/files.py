@@ -12,6 +12,7 @@ from nbkit.store.run_folder import RunFolder
 
 def write_reports(folder: RunFolder, run: RunRecord) -> Assessment:
     assessment = assess_run(run)
+    folder.release_reserve()
     write_atomically(folder.path / "report.json", json_text(report_object(assessment)))
     write_atomically(folder.path / "junit.xml", junit_text(assessment))
     write_atomically(folder.path / "report.html", page_text(assessment, run))

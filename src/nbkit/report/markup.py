@@ -4,6 +4,7 @@ import re
 from functools import cache
 from typing import TYPE_CHECKING
 
+from nbkit.rules.wording import listing, rank_numbers
 from nbkit.store.secrets import Redactor
 
 if TYPE_CHECKING:
@@ -41,5 +42,5 @@ def _templates() -> "jinja2.Environment":
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.globals["colours"] = COLOURS
+    templates.globals.update(colours=COLOURS, listing=listing, rank_numbers=rank_numbers)
     return templates

@@ -6,9 +6,11 @@ from msgspec.structs import asdict
 
 from nbkit.model.assessment import Assessment
 from nbkit.model.run import Request, RunRecord
-from nbkit.report import tables
+from nbkit.report import rank_tables, tables
 from nbkit.report.markup import render
-from nbkit.report.plots import training_plot
+from nbkit.report.plots import PLOTS
+from nbkit.rules.hosts import nodes_of
+from nbkit.rules.wording import last_lines
 
 
 def page_text(assessment: Assessment, run: RunRecord) -> str:
@@ -20,8 +22,13 @@ def page_text(assessment: Assessment, run: RunRecord) -> str:
         probe=tables.probe_table(run.probe),
         node=tables.node_table(run.node),
         target=tables.node_table(run.target_node),
-        ranks=tables.ranks_table(run.ranks),
-        picture=training_plot(run.ranks),
+        gpus=tables.gpus_table(nodes_of(run)),
+        ranks=rank_tables.ranks_table(run.ranks),
+        libraries=rank_tables.libraries_table(run),
+        bandwidth=rank_tables.bandwidth_table(run.ranks),
+        pictures={subject: plot(run) for subject, plot in PLOTS.items()},
+        said={finding.id: finding.message for finding in assessment.findings},
+        log_tail=last_lines(run.logs.get("logs/training.log", ""), 40)[-10_000:],
         command=_command(run),
         launcher=shlex.join(run.launch.command) if run.launch else "",
     )

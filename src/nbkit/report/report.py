@@ -3,13 +3,14 @@
 from typing import Any
 
 from nbkit.model.assessment import Assessment
-from nbkit.model.errors import NotReady
+from nbkit.model.errors import InputError, NotReady
 from nbkit.model.training import Rank
-from nbkit.report import tables
+from nbkit.report import rank_tables, tables
 from nbkit.report.as_json import json_data, report_object
 from nbkit.report.markup import render
-from nbkit.report.plots import TrainingPlot, training_plot
+from nbkit.report.plots import PLOTS, Plot
 from nbkit.report.table import Table
+from nbkit.rules.hosts import nodes_of
 
 
 class Report:
@@ -41,16 +42,34 @@ class Report:
 
     @property
     def ranks(self) -> Table:
-        return tables.ranks_table(self._ranks)
+        return rank_tables.ranks_table(self._ranks)
 
     @property
     def steps(self) -> Table:
         """The loss and time of every step on every rank."""
-        return tables.steps_table(self._ranks)
+        return rank_tables.steps_table(self._ranks)
 
-    def plot(self) -> TrainingPlot | None:
-        """The loss curve and step times, to display; None if no step was taken."""
-        return training_plot(self._ranks)
+    @property
+    def gpus(self) -> Table:
+        """The state of each GPU."""
+        run, node = self._assessment.run, self._assessment.node
+        return tables.gpus_table(nodes_of(run) if run else filter(None, [node]))
+
+    @property
+    def libraries(self) -> Table:
+        """What was declared, installed and really loaded."""
+        return rank_tables.libraries_table(self._assessment.run)
+
+    @property
+    def bandwidth(self) -> Table:
+        """The allreduce sweep."""
+        return rank_tables.bandwidth_table(self._ranks)
+
+    def plot(self, subject: str = "training") -> Plot | None:
+        """A picture of `training`, `bandwidth` or `gpus`, to display; None if that was not measured."""
+        if subject not in PLOTS:
+            raise InputError(f"there is no plot of {subject!r}; the plots are {', '.join(PLOTS)}")
+        return PLOTS[subject](self._assessment.run) if self._assessment.run else None
 
     def to_dict(self) -> dict[str, Any]:
         """The same as report.json."""

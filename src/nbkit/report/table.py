@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from nbkit.report.markup import printable, render
+from nbkit.rules.wording import figure
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -40,5 +41,5 @@ class Table:
 
 def _text(cell: object) -> str:
     if isinstance(cell, float):
-        return f"{cell:,.0f}" if abs(cell) >= 100 else f"{cell:.3g}"
+        return figure(cell)
     return "" if cell is None else str(cell)

@@ -1,16 +1,16 @@
-"""The tables of a report."""
+"""The tables of findings, a stack and a node."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 
 from nbkit.model.assessment import Assessment
 from nbkit.model.environment import Probe
 from nbkit.model.finding import Finding
-from nbkit.model.node import Node
+from nbkit.model.node import Health, Node
 from nbkit.model.stack import Package
-from nbkit.model.training import Rank
 from nbkit.report.table import Table
 from nbkit.rules.components import components_of
+from nbkit.rules.health import slowdown_causes
 from nbkit.rules.wording import NAMES, exception_of
 
 
@@ -58,6 +58,49 @@ def _node_facts(node: Node) -> Iterator[tuple[str, object]]:
         parts = (f"{number} x {model}", memory, capability and f"compute capability {capability}")
         yield "GPUs", ", ".join(filter(None, parts))
     yield "GPUs", "none" if node.gpus == () else None
+    ports = Counter(f"{port.link_layer}, {port.gbit_s or 0:g} Gbit/s, {port.state}" for port in node.ports)
+    yield "RDMA ports", "\n".join(f"{number} x {kind}" for kind, number in ports.items())
+
+
+def gpus_table(nodes: Iterable[Node]) -> Table:
+    columns = (
+        "host",
+        "GPU",
+        "model",
+        "MiB in use",
+        "ECC errors",
+        "mended",
+        "held back by",
+        "PCIe",
+        "NVLinks",
+        "MIG",
+        "UUID",
+    )
+    return Table(
+        columns,
+        (
+            (node.name, gpu.index, gpu.model, *_state(gpu.health), gpu.uuid)
+            for node in nodes
+            for gpu in node.gpus or ()
+            if gpu.health
+        ),
+    )
+
+
+def _state(health: Health) -> tuple[object, ...]:
+    """Empty where the GPU has no such thing, or did not tell."""
+    return (
+        health.memory_used_mib,
+        None
+        if health.ecc_uncorrected is None
+        else f"{health.ecc_uncorrected} (+{health.ecc_corrected or 0} corrected)",
+        health.retired_pages if health.remapped_rows is None else health.remapped_rows,
+        None if health.slowdowns is None else slowdown_causes(health.slowdowns) or "nothing",
+        health.pcie_width
+        and f"x{health.pcie_width}{f' of {health.pcie_max_width}' * bool(health.pcie_max_width)}",
+        None if health.nvlinks is None else len(health.nvlinks),
+        health.mig_instances,
+    )
 
 
 def _mebibytes(size: int | None) -> str | None:
@@ -82,11 +125,8 @@ def _probe_facts(probe: Probe) -> Iterator[tuple[str, object]]:
     yield "Python", probe.python or _broken(probe.error)
     for framework in probe.frameworks:
         name = NAMES[framework.name]
-        yield (
-            name,
-            _broken(framework.error) or f"{framework.version}{', built for CUDA' * framework.cuda_build}",
-        )
-        yield f"Horovod for {name}", _broken(framework.horovod_error)
+        yield name, framework.version and f"{framework.version}{', built for CUDA' * framework.cuda_build}"
+        yield f"Horovod for {name}" if framework.version else name, _broken(framework.trouble)
         if horovod := framework.horovod:
             against = f", against {name} {horovod.built_against}" if horovod.built_against else ""
             parts = ", ".join(NAMES[part] for part in horovod.built_with)
@@ -104,33 +144,3 @@ def _broken(error: str | None) -> str | None:
 
 def _facts(facts: Iterable[tuple[str, object]]) -> Table:
     return Table(("fact", "value"), dict.fromkeys((name, value) for name, value in facts if value))
-
-
-def ranks_table(ranks: Sequence[Rank]) -> Table:
-    return Table(
-        ("rank", "host", "device", "reached", "last loss", "ms a step", "samples/s", "weights"),
-        (
-            (
-                rank.number,
-                rank.host,
-                rank.device,
-                rank.phase,
-                rank.steps[-1].loss if rank.steps else None,
-                rank.step_seconds and rank.step_seconds * 1000,
-                rank.samples_per_second,
-                rank.last_weights,
-            )
-            for rank in ranks
-        ),
-    )
-
-
-def steps_table(ranks: Sequence[Rank]) -> Table:
-    return Table(
-        ("rank", "step", "loss", "seconds", "samples/s"),
-        (
-            (rank.number, number, step.loss, step.seconds, rank.batch / step.seconds)
-            for rank in ranks
-            for number, step in enumerate(rank.steps, 1)
-        ),
-    )

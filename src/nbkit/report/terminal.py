@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from rich.console import Console
 from rich.text import Text
 
-from nbkit.model.assessment import Assessment
+from nbkit.model.assessment import Assessment, Judgement
 from nbkit.model.finding import Finding
 from nbkit.report.markup import printable
 
@@ -25,7 +25,7 @@ def plain(text: str, style: str = "") -> Text:
     return Text(printable(text), style)
 
 
-def verdict_lines(assessment: Assessment) -> list[Text]:
+def verdict_lines(assessment: Judgement) -> list[Text]:
     lines = [line for finding in assessment.concerns for line in (*finding_lines(finding), Text())]
     return [
         *lines,
@@ -60,7 +60,8 @@ def verdict_line(verdict: str, headline: str) -> Text:
 
 def finding_lines(finding: Finding) -> list[Text]:
     status = Text(f"{finding.status.upper():<4}", f"bold {_STYLES.get(finding.status, '')}")
-    lines = [Text.assemble(status, "  ", plain(finding.id, "cyan"), "   ", plain(finding.message))]
+    mark = Text("(a consequence) " * finding.is_consequence, "dim")
+    lines = [Text.assemble(status, "  ", plain(finding.id, "cyan"), "   ", mark, plain(finding.message))]
     for label, text in (("from", finding.evidence), ("fix", finding.fix)):
         for index, line in enumerate(text.splitlines()):
             lines.append(Text.assemble(_MARGIN, (f"{'' if index else label:<6}", "dim"), plain(line)))

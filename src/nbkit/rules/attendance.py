@@ -1,46 +1,22 @@
-"""Did all ranks start, join one world, and report to the end?"""
+"""Did all ranks start, join one world, and report to the end? If not, who went first?"""
 
+import signal
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 from nbkit.model.finding import Check, Finding
 from nbkit.model.training import Launch, Rank
-from nbkit.rules.wording import count, exception_of, last_lines, listing
+from nbkit.rules.blame import blame, doing, naming, whereabouts
+from nbkit.rules.diagnosis import is_fallout
+from nbkit.rules.wording import count, exception_of, last_lines, listing, main_stack
 
-WRONG_WORLD = Check("wrong-world-size", ("mpi",), "https://github.com/horovod/horovod/issues/604")
-RANK_FAILED = Check("rank-failed")
+WRONG_WORLD = Check("wrong-world-size", source="https://github.com/horovod/horovod/issues/604")
+RAISED = Check("rank-raised")
+CRASHED = Check("rank-crashed")
+KILLED = Check("rank-killed")
 RANKS_SILENT = Check("ranks-did-not-report")
-UNCLEAN_EXIT = Check("unclean-exit", ("mpi",))
+UNCLEAN_EXIT = Check("unclean-exit")
 
 _SEE_LOG = "Read logs/training.log in the run folder from the top: the first error is the cause."
-_PHASES = {
-    "import": "importing the framework",
-    "init": "joining the world",
-    "collectives": "testing the collectives",
-    "training": "training",
-    "reference": "training the reference",
-    "done": "shutting down",
-}
-
-
-def blame(ranks: Sequence[Rank]) -> dict[str, Any]:
-    """The details of a finding that point at these ranks."""
-    return {
-        "ranks": tuple(rank.number for rank in ranks),
-        "hosts": tuple(sorted({rank.host for rank in ranks})),
-    }
-
-
-def naming(ranks: Sequence[Rank]) -> str:
-    return f"rank{'s' * (len(ranks) > 1)} {listing(rank.number for rank in ranks)}"
-
-
-def whereabouts(ranks: Sequence[Rank]) -> str:
-    groups = {doing: [rank for rank in ranks if rank.phase == phase] for phase, doing in _PHASES.items()}
-    return (
-        "; ".join(f"{naming(group)}: {doing}" for doing, group in groups.items() if group)
-        or "no rank started"
-    )
 
 
 def is_one_world(launch: Launch, ranks: Sequence[Rank]) -> bool:
@@ -50,47 +26,94 @@ def is_one_world(launch: Launch, ranks: Sequence[Rank]) -> bool:
     }
 
 
-def judge_attendance(launch: Launch, ranks: Sequence[Rank]) -> Iterator[Finding]:
+def judge_attendance(launch: Launch, ranks: Sequence[Rank], log: str) -> Iterator[Finding]:
     asked = launch.plan.ranks
-    joined = [rank for rank in ranks if rank.size is not None]
-    if is_one_world(launch, ranks):
-        yield WRONG_WORLD.passed(f"The world has the {count(asked, 'rank')} asked for.")
-    elif any(rank.size != asked for rank in joined) or len(joined) >= asked:
-        yield WRONG_WORLD.failed(
-            f"Asked for one world of {count(asked, 'rank')}, but {len(joined)} started "
-            f"in worlds of size {listing(rank.size for rank in joined)}.",
-            evidence="\n".join(f"pid {r.pid} on {r.host} is rank {r.rank} of {r.size}" for r in joined[:8]),
-            fix="Start the ranks with the mpiexec of the MPI that Horovod links, and let no wrapper drop "
-            "its PMI variables. Otherwise each trains alone, with no error.",
-        )
-    # Horovod raises this on the healthy ranks when another has failed.
-    failed = [rank for rank in ranks if rank.crash or (rank.error and "has been shut down" not in rank.error)]
-    if failed:
-        yield _failure(failed)
+    world = _world(launch, ranks)
+    yield from filter(None, [world])
     if len(ranks) >= asked and all(rank.finished for rank in ranks):
         yield RANKS_SILENT.passed("Every rank reported to the end.")
-        if launch.exit_code and not failed:
+        if launch.exit_code or launch.ending == "hang":
+            ending = "did not exit" if launch.ending == "hang" else f"exited with code {launch.exit_code}"
             yield UNCLEAN_EXIT.warned(
-                f"The ranks finished, but the launcher exited with code {launch.exit_code}.",
-                evidence=last_lines(launch.log_tail, 12),
-                fix=_SEE_LOG,
+                f"The ranks finished, but {ending}.", evidence=last_lines(log, 12), fix=_SEE_LOG
             )
-    elif launch.exit_code is not None and not failed:
+        return
+    if world and world.status == "fail":
+        return  # whatever the others did next follows from that
+    if culprits := _first_to_fail(ranks):
+        yield _failure(culprits, [rank for rank in ranks if rank.error and rank not in culprits])
+    elif launch.exit_code is not None and launch.ending in (None, "failure"):
         yield RANKS_SILENT.failed(
             f"{sum(rank.finished for rank in ranks)} of {count(asked, 'rank')} reported to the end "
             f"({whereabouts(ranks)}). The launcher exited with code {launch.exit_code}.",
-            evidence=last_lines(launch.log_tail, 12),
+            evidence=last_lines(log, 12),
             fix=f"{_SEE_LOG} A rank that vanishes without one has often run out of memory.",
         )
 
 
-def _failure(failed: Sequence[Rank]) -> Finding:
-    first = failed[0]
-    crash = (first.crash or "").splitlines()
-    cause = exception_of(first.error) if first.error else crash[0]
-    return RANK_FAILED.failed(
-        f"{naming(failed).capitalize()} failed while {_PHASES.get(first.phase, first.phase)}: {cause}",
-        evidence=last_lines(first.error, 12) if first.error else "\n".join(crash[:12]),
-        fix=_SEE_LOG,
-        **blame(failed),
+def _world(launch: Launch, ranks: Sequence[Rank]) -> Finding | None:
+    asked = launch.plan.ranks
+    if is_one_world(launch, ranks):
+        return WRONG_WORLD.passed(f"The world has the {count(asked, 'rank')} asked for.")
+    joined = [rank for rank in ranks if rank.size is not None]
+    strays = [rank for rank in joined if rank.size != asked] or (joined if len(joined) >= asked else [])
+    if not strays:
+        return None
+    return WRONG_WORLD.failed(
+        f"Asked for one world of {count(asked, 'rank')}, but {naming(strays, with_hosts=True)} "
+        f"started in {'worlds' if len(strays) > 1 else 'a world'} of size "
+        f"{listing(rank.size for rank in strays)}.",
+        components=("mpi",)
+        * any(rank.backend == "mpi" or "mpi" in {each.name for each in rank.libraries} for rank in strays),
+        evidence="\n".join(f"pid {r.pid} on {r.host} is rank {r.rank} of {r.size}" for r in joined[:8]),
+        fix="Start the ranks with the launcher that the stack was built for, and let no wrapper drop "
+        "that launcher's variables. Otherwise each trains alone, with no error.",
+        **blame(strays),
+    )
+
+
+def _cause(rank: Rank) -> str | None:
+    if rank.error or rank.death:
+        return exception_of(rank.error) if rank.error else rank.death
+    return None if rank.exit_code is None or rank.finished else f"exit code {rank.exit_code}, and no message"
+
+
+def _first_to_fail(ranks: Sequence[Rank]) -> list[Rank]:
+    """With all that failed in the same way. The healthy ranks raise too, on finding a peer gone."""
+    failed = sorted(filter(_cause, ranks), key=lambda rank: rank.failed_at or rank.ended_at or 0)
+    own_fault = [rank for rank in failed if not is_fallout(rank.error or "")]
+    return [rank for rank in own_fault if _kind(rank) == _kind(own_fault[0])]
+
+
+def _kind(rank: Rank) -> str:
+    return "".join(letter for letter in str(_cause(rank)) if not letter.isdigit())
+
+
+def _failure(culprits: Sequence[Rank], victims: Sequence[Rank]) -> Finding:
+    first = culprits[0]
+    who, when = naming(culprits, with_hosts=True, capital=True), f"while {doing(first)}"
+    aftermath = f"\nThe errors of {naming(victims)} came of this." if victims else ""
+    if first.error:
+        return RAISED.failed(
+            f"{who} raised an exception {when}: {_cause(first)}",
+            evidence=last_lines(first.error, 8) + aftermath,
+            fix="Mend what the exception names. Its whole traceback is in logs/training.log.",
+            **blame(culprits),
+        )
+    if first.exit_code == -signal.SIGKILL:
+        return KILLED.failed(
+            f"{who} died {when}: killed from outside, by SIGKILL, with no error of its own.",
+            components=("memory",),
+            evidence=aftermath.strip(),
+            fix="That is how Linux and Slurm end a process that takes too much memory. Ask for more (--mem), "
+            "or use fewer ranks; `dmesg` on that node tells.",
+            **blame(culprits),
+        )
+    return CRASHED.failed(
+        f"{who} crashed {when}: {_cause(first)}.",
+        evidence=(main_stack(first.crash) + aftermath).strip(),
+        fix="Native code failed, often since two libraries were not built for each other: see which "
+        "were loaded. "
+        "If it happens on one node only, suspect that node.",
+        **blame(culprits),
     )

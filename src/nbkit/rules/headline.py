@@ -3,7 +3,9 @@
 from nbkit.model.finding import Finding
 from nbkit.model.run import RunRecord
 from nbkit.model.training import Plan
+from nbkit.payload.plan import ENGINES
 from nbkit.rules.case import Case
+from nbkit.rules.setbacks import setback_of
 from nbkit.rules.wording import NAMES
 
 
@@ -18,16 +20,20 @@ def run_headline(run: RunRecord, findings: tuple[Finding, ...]) -> str:
     cause = deciding_sentence(findings, run.request.strict)
     if not run.launch:
         return f"{cause or 'Nothing stands in the way so far. '}Nothing was trained."
+    plan = run.launch.plan
+    injected = f" The fault `{plan.inject}` was injected on purpose." if plan.inject else ""
     finished = run.ranks and all(rank.finished for rank in run.ranks)
-    if run.setback or not finished or any(finding.status == "fail" for finding in findings):
-        return f"{cause}Tried on {run.launch.plan}."
-    return cause + _success(run, run.launch.plan)
+    if setback_of(run) or not finished or any(finding.status == "fail" for finding in findings):
+        return f"{cause}Tried on {plan}.{injected}"
+    return cause + _success(run, plan) + injected
 
 
 def _success(run: RunRecord, plan: Plan) -> str:
     backend = str(run.ranks[0].backend)
+    # The first engine is the one that goes without saying.
+    how = f"{plan}{f' with {plan.engine}' * (plan.engine != next(iter(ENGINES)))}"
     if plan.ranks == 1:
-        return f"Trains on {plan}. One rank proves no collective: MPI and NCCL not tested."
+        return f"Trains on {how}. One rank proves no collective: MPI and NCCL not tested."
     if backend == "nccl":
         limit = "One node: the network was not tested."
     elif plan.device == "gpu":
@@ -36,7 +42,7 @@ def _success(run: RunRecord, plan: Plan) -> str:
         limit = "No GPU here: NCCL not tested."
     else:
         limit = "GPUs and NCCL not tested."
-    return f"Trains on {plan} over {NAMES.get(backend, backend)}. {limit}"
+    return f"Trains on {how} over {NAMES.get(backend, backend)}. {limit}"
 
 
 def check_headline(case: Case, findings: tuple[Finding, ...], strict: bool) -> str:

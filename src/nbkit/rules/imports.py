@@ -4,12 +4,15 @@ from collections.abc import Iterator
 
 from nbkit.model.environment import Framework, HorovodBuild, Probe
 from nbkit.model.finding import Check, Finding
-from nbkit.rules.mpi import mpi_family
-from nbkit.rules.wording import NAMES, exception_of, last_lines, listing
+from nbkit.payload.launchers import mpi_family
+from nbkit.rules.hangs import MORE_PATIENCE
+from nbkit.rules.wording import NAMES, exception_of, last_lines, listing, main_stack
 
 TROUBLESHOOTING = "https://github.com/horovod/horovod/blob/v0.28.1/docs/troubleshooting.rst"
 PYTHON_BROKEN = Check("python-broken", ("python",))
 FRAMEWORK_BROKEN = Check("framework-broken")
+IMPORT_HUNG = Check("import-hung")
+IMPORT_SLOW = Check("import-slow", ("disk",))
 HOROVOD_BROKEN = Check("horovod-broken", ("horovod",), TROUBLESHOOTING)
 BUILT_FOR_OTHER_VERSION = Check(
     "horovod-built-for-other-version",
@@ -21,8 +24,10 @@ LAUNCHER_OF_OTHER_MPI = Check(
     "launcher-of-other-mpi", ("mpi",), "https://github.com/horovod/horovod/issues/604"
 )
 
+SLOW_IMPORT_SECONDS = 30  # a local disk takes about 3
 
-def judge_imports(probe: Probe, launcher_failed: bool) -> Iterator[Finding]:
+
+def judge_imports(probe: Probe, needs_mpi: bool, launcher_failed: bool) -> Iterator[Finding]:
     if probe.error:
         yield PYTHON_BROKEN.failed(
             f"The stack's Python does not run here: {exception_of(probe.error)}",
@@ -32,14 +37,14 @@ def judge_imports(probe: Probe, launcher_failed: bool) -> Iterator[Finding]:
         return
     for framework in probe.frameworks:
         yield from _framework(framework)
-    imported = [framework for framework in probe.frameworks if not framework.error]
-    if probe.has_horovod and imported and not any(each.horovod or each.horovod_error for each in imported):
+    imported = [framework for framework in probe.frameworks if framework.version]
+    if probe.has_horovod and imported and all(each.exit_code == 0 and not each.horovod for each in imported):
         yield HOROVOD_BROKEN.failed(
             f"Horovod was built without {listing(NAMES[each.name] for each in imported)}.",
             fix=_rebuild(imported[0]),
         )
     builds = [each.horovod for each in probe.frameworks if each.horovod and "mpi" in each.horovod.built_with]
-    if builds:
+    if builds and needs_mpi:
         yield _launcher(probe, builds[0], launcher_failed)
 
 
@@ -52,19 +57,37 @@ def _rebuild(framework: Framework) -> str:
 
 def _framework(framework: Framework) -> Iterator[Finding]:
     name = NAMES[framework.name]
-    if framework.error:
+    trouble = framework.trouble
+    if framework.ending == "hang":
+        yield IMPORT_HUNG.failed(
+            f"Importing {f'Horovod for {name}' if framework.version else name} hangs: it read nothing "
+            f"for {framework.quiet_seconds:.0f} s.",
+            components=("horovod" if framework.version else framework.name,),
+            evidence=main_stack(framework.stack),
+            fix="The stack shows what it waits for: often a file server, a lock or a driver. "
+            f"{MORE_PATIENCE}",
+        )
+    if trouble and not framework.version:
         yield FRAMEWORK_BROKEN.failed(
-            f"{name} does not import: {exception_of(framework.error)}",
+            f"{name} does not import: {exception_of(trouble)}",
             components=(framework.name,),
-            evidence=last_lines(framework.error, 12),
+            evidence=last_lines(trouble, 12),
             fix=f"Mend what the error names, or install {name} afresh with the versions that it asks for.",
         )
+    if not framework.version:
         return
     yield FRAMEWORK_BROKEN.passed(f"{name} {framework.version} imports.")
-    if framework.horovod_error:
+    if (framework.import_seconds or 0) > SLOW_IMPORT_SECONDS:
+        yield IMPORT_SLOW.warned(
+            f"Importing {name} took {framework.import_seconds:.0f} s. It was slow, not hung.",
+            fix="That is usual for a first import from a shared file system. If it lasts, keep the "
+            "stack on a "
+            "local disk or in a container image.",
+        )
+    if trouble:
         yield HOROVOD_BROKEN.failed(
-            f"Horovod does not import with {name}: {exception_of(framework.horovod_error)}",
-            evidence=last_lines(framework.horovod_error, 12),
+            f"Horovod does not import with {name}: {exception_of(trouble)}",
+            evidence=last_lines(trouble, 12),
             fix=_rebuild(framework),
         )
     elif horovod := framework.horovod:
@@ -89,7 +112,7 @@ def _launcher(probe: Probe, horovod: HorovodBuild, failed: bool) -> Finding:
             evidence=f"Horovod links {library.path} ({library.banner})" if library else "",
             fix="Load the module, or install the package, of the MPI that Horovod links.",
         )
-    theirs, ours = mpi_family(launcher), library and mpi_family(library)
+    theirs, ours = mpi_family(launcher.banner), library and mpi_family(library.banner)
     if not library or not theirs or not ours:
         return LAUNCHER_OF_OTHER_MPI.unknown(f"Cannot tell whether {launcher.path} suits Horovod's MPI.")
     if theirs == ours:

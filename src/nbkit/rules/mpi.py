@@ -4,7 +4,6 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
-from nbkit.model.environment import Mpi
 from nbkit.model.finding import Check, Finding, Pin
 from nbkit.model.stack import Package
 from nbkit.rules.case import Case
@@ -18,15 +17,6 @@ _PACKAGES = {
     "impi": "Intel MPI",
     "spectrum": "Spectrum MPI",
 }
-
-_FAMILIES = {
-    "Open MPI": r"Open MPI|OpenRTE|PRRTE|Spectrum MPI",
-    "MPICH": r"MPICH|HYDRA|MVAPICH|Intel\(R\) MPI",
-}
-
-
-def mpi_family(mpi: Mpi) -> str | None:
-    return next((family for family, pattern in _FAMILIES.items() if re.search(pattern, mpi.banner)), None)
 
 
 def judge_two_mpis(case: Case) -> Iterator[Finding]:

@@ -4,45 +4,46 @@ from collections.abc import Iterator, Sequence
 from statistics import fmean
 
 from nbkit.model.finding import Check, Finding
-from nbkit.model.training import Launch, Rank
-from nbkit.rules.attendance import blame, is_one_world, naming
+from nbkit.model.training import Rank
+from nbkit.rules.blame import blame, naming
 from nbkit.rules.wording import count, listing
 
 CONCEPTS = "https://github.com/horovod/horovod/blob/v0.28.1/docs/concepts.rst"
 COLLECTIVES = {
     name: Check(f"wrong-{name}", source=CONCEPTS) for name in ("allreduce", "broadcast", "allgather")
 }
-NOT_LEVELLED = Check("weights-not-levelled", ("horovod",), CONCEPTS)
-OFF_GPU = Check("not-on-gpu", ("tensorflow", "cuda"))
+NOT_LEVELLED = Check("weights-not-levelled", source=CONCEPTS)
 NOT_LEARNING = Check("not-learning")
-WEIGHTS_DIFFER = Check("weights-differ", ("horovod",), CONCEPTS)
-OFF_REFERENCE = Check("differs-from-one-process", ("horovod",))
+WEIGHTS_DIFFER = Check("weights-differ", source=CONCEPTS)
+OFF_REFERENCE = Check("differs-from-one-process")
 NOT_REACHED = Check("proofs-not-reached")
 
 # Rounding moves a weight by about 1e-7 over the pass; averaging wrongly, by 1e-2 or more.
 TOLERANCE = 1e-4
 LOSS_MUST_FALL_TO = 0.5  # of the first loss; a sound stack reaches about 0.12
-_SUSPECT_HOROVOD = (
-    "Build Horovod again against this framework and MPI. If that does not help, try another node."
-)
+TRUST_NOTHING = "Trust no training on this stack and node. Try another node, then another MPI or NCCL build."
+_SUSPECT_ENGINE = "Try another --engine, then another node. A Horovod may need building again in this stack."
 
 
-def judge_proofs(launch: Launch, ranks: Sequence[Rank]) -> Iterator[Finding]:
-    """Each proof gives a finding, or None where the ranks did not get far enough to tell."""
-    if not is_one_world(launch, ranks):
-        yield NOT_REACHED.left_open("Without one whole world, no collective or training result counts.")
-        return
+def judge_proofs(ranks: Sequence[Rank]) -> Iterator[Finding]:
+    """For one whole world. Each proof gives a finding, or None where the ranks did not get far enough."""
     proofs = {
         **{name: _collective(name, ranks) for name in COLLECTIVES},
         "levelled weights": _levelled(ranks),
-        "the device": _on_gpus(launch, ranks),
         "learning": _learning(ranks),
         "identical weights": _identical(ranks),
         "the reference": _matches_reference(ranks[0]),
     }
     yield from filter(None, proofs.values())
-    if missed := [name for name, finding in proofs.items() if not finding]:
+    missed = [name for name, finding in proofs.items() if not finding]
+    missed += ["the timings"] * (not all(rank.speed for rank in ranks))
+    if missed:
         yield NOT_REACHED.left_open(f"Not tested, since the ranks stopped early: {listing(missed)}.")
+
+
+def transport_of(rank: Rank) -> tuple[str, ...]:
+    """As a component to blame. Gloo and gRPC come inside their frameworks."""
+    return (rank.backend,) if rank.backend in ("mpi", "nccl") else ()
 
 
 def _collective(name: str, ranks: Sequence[Rank]) -> Finding | None:
@@ -52,9 +53,9 @@ def _collective(name: str, ranks: Sequence[Rank]) -> Finding | None:
         first = getattr(wrong[0], name)
         return check.failed(
             f"{name.capitalize()} gave {naming(wrong)} a wrong answer.",
-            components=(wrong[0].backend if wrong[0].backend in ("mpi", "nccl") else "horovod",),
+            components=transport_of(wrong[0]),
             evidence=f"{first.wrong} of {first.elements} elements on rank {wrong[0].number}; {first.example}",
-            fix="Trust no training on this stack and node. Try another node, then another MPI or NCCL build.",
+            fix=TRUST_NOTHING,
             **blame(wrong),
         )
     if not all(results):
@@ -75,7 +76,7 @@ def _levelled(ranks: Sequence[Rank]) -> Finding | None:
         return NOT_LEVELLED.failed(
             f"After the broadcast, {naming(stray)} did not hold rank 0's starting weights.",
             evidence=_digests(ranks, "first_weights"),
-            fix=_SUSPECT_HOROVOD,
+            fix=_SUSPECT_ENGINE,
             **blame(stray),
         )
     if len({rank.own_weights for rank in ranks}) < len(ranks):
@@ -83,20 +84,6 @@ def _levelled(ranks: Sequence[Rank]) -> Finding | None:
             "Some ranks started with the same weights, so levelling proves nothing."
         )
     return NOT_LEVELLED.passed("The ranks started with different weights, and a broadcast levelled them.")
-
-
-def _on_gpus(launch: Launch, ranks: Sequence[Rank]) -> Finding | None:
-    if launch.plan.device == "cpu":
-        return OFF_GPU.skipped("GPUs and NCCL were not tested: the ranks ran on CPUs.")
-    if not all(rank.device for rank in ranks):
-        return None
-    if fallen := [rank for rank in ranks if not str(rank.device).startswith("GPU")]:
-        return OFF_GPU.failed(
-            f"{naming(fallen).capitalize()} trained on the CPU: TensorFlow found no GPU to use.",
-            fix="Look in logs/training.log for a CUDA library that did not load, and add it to the stack.",
-            **blame(fallen),
-        )
-    return OFF_GPU.passed("Every rank computed on a GPU.")
 
 
 def _learning(ranks: Sequence[Rank]) -> Finding | None:
@@ -124,7 +111,7 @@ def _identical(ranks: Sequence[Rank]) -> Finding | None:
     return WEIGHTS_DIFFER.failed(
         f"The {len(ranks)} ranks ended with {models} different models, not with one.",
         evidence=_digests(ranks, "last_weights"),
-        fix=_SUSPECT_HOROVOD,
+        fix=_SUSPECT_ENGINE,
     )
 
 
@@ -139,7 +126,7 @@ def _matches_reference(first: Rank) -> Finding | None:
         return OFF_REFERENCE.passed(f"The weights match one process trained on the whole batch ({figures}).")
     return OFF_REFERENCE.failed(
         f"The weights differ from those of one process trained on the whole batch ({figures}).",
-        fix=_SUSPECT_HOROVOD,
+        fix=_SUSPECT_ENGINE,
     )
 
 

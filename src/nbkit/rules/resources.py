@@ -1,28 +1,25 @@
 """Does the node have what the run asks for?"""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from nbkit.model.finding import Check, Finding
 from nbkit.model.node import Node
 from nbkit.model.run import Request
+from nbkit.payload.plan import DEFAULT_CPU_RANKS
 from nbkit.rules.wording import count
 
+NCCL_TROUBLESHOOTING = "https://docs.nvidia.com/deeplearning/nccl/user-guide/docs/troubleshooting.html"
 DRIVER_UNUSABLE = Check("driver-unusable", ("driver",))
 GPUS_ABSENT = Check("gpus-absent", ("gpu",))
 NODES_ABSENT = Check("nodes-absent", ("slurm",))
-SHM_TOO_SMALL = Check(
-    "shm-too-small",
-    ("shm",),
-    "https://docs.nvidia.com/deeplearning/nccl/user-guide/docs/troubleshooting.html",
-)
+SHM_TOO_SMALL = Check("shm-too-small", ("shm",), NCCL_TROUBLESHOOTING)
 MEMORY_TOO_SMALL = Check("memory-too-small", ("memory",))
 DISK_NEARLY_FULL = Check("disk-nearly-full", ("disk",))
 MORE_RANKS_THAN_CORES = Check("more-ranks-than-cores")
 
-DEFAULT_CPU_RANKS = 2
 LEAST_SHM_MIB = 256  # Docker's default of 64 is the usual culprit
 LEAST_DISK_MIB = 2048  # the smallest bundled stack takes 1.5 GB
-MIB_FOR_A_RANK = 400  # a TensorFlow rank of the training pass peaks at about 330
+MIB_FOR_A_RANK = {"quick": 400, "large": 2000}  # the sweep comes on top, and keeps within what there is
 
 
 def judge_resources(node: Node, request: Request) -> Iterator[Finding]:
@@ -32,18 +29,22 @@ def judge_resources(node: Node, request: Request) -> Iterator[Finding]:
             f"{request.nodes} nodes were asked for, but nbkit starts ranks on this machine only.",
             fix="Run it on each node in turn, without --nodes.",
         )
-    yield from _room(node, request.ranks or request.gpus or DEFAULT_CPU_RANKS)
+    yield from _room(node, request.ranks or request.gpus or DEFAULT_CPU_RANKS, request.size)
+
+
+def judge_drivers(nodes: Sequence[Node], request: Request) -> Iterator[Finding]:
+    if sick := [node for node in nodes if node.driver_error]:
+        report = DRIVER_UNUSABLE.warned if request.gpus == 0 else DRIVER_UNUSABLE.failed
+        yield report(
+            f"The NVIDIA driver is installed but does not work: {sick[0].driver_error}.",
+            fix="Show this to an administrator; after a driver update the node needs a reboot. "
+            "To test the CPUs meanwhile, use --gpus 0.",
+            hosts=tuple(str(node.name) for node in sick),
+        )
 
 
 def _gpus(node: Node, request: Request) -> Iterator[Finding]:
-    if node.driver_error:
-        report = DRIVER_UNUSABLE.warned if request.gpus == 0 else DRIVER_UNUSABLE.failed
-        yield report(
-            f"The NVIDIA driver is installed but does not work: {node.driver_error}.",
-            fix="Show this to an administrator; after a driver update the node needs a reboot. "
-            "To test the CPUs meanwhile, use --gpus 0.",
-        )
-    elif request.gpus and node.gpus is not None:
+    if request.gpus and node.gpus is not None:
         if len(node.gpus) < request.gpus:
             yield GPUS_ABSENT.left_open(
                 f"Asked for {count(request.gpus, 'GPU')}, but this node offers {len(node.gpus) or 'none'}.",
@@ -54,7 +55,7 @@ def _gpus(node: Node, request: Request) -> Iterator[Finding]:
             yield GPUS_ABSENT.passed(f"The node offers {count(len(node.gpus), 'GPU')}.")
 
 
-def _room(node: Node, ranks: int) -> Iterator[Finding]:
+def _room(node: Node, ranks: int, size: str) -> Iterator[Finding]:
     if node.shm_free_mib is not None:
         message = f"/dev/shm has {node.shm_free_mib:,} MiB free"
         if node.shm_free_mib < LEAST_SHM_MIB:
@@ -65,7 +66,7 @@ def _room(node: Node, ranks: int) -> Iterator[Finding]:
         else:
             yield SHM_TOO_SMALL.passed(f"{message}.")
     if node.memory_mib is not None:
-        needed = ranks * MIB_FOR_A_RANK
+        needed = ranks * MIB_FOR_A_RANK[size]
         if node.memory_mib < needed:
             yield MEMORY_TOO_SMALL.warned(
                 f"{count(ranks, 'rank')} may need {needed:,} MiB, and there are {node.memory_mib:,}.",

@@ -11,20 +11,24 @@ from nbkit.model.origin import Origin
 from nbkit.model.run import RunRecord
 from nbkit.model.stack import Component, Package
 from nbkit.model.versions import spec_of, split_version
-from nbkit.rules.attendance import is_one_world, judge_attendance
+from nbkit.rules.attendance import is_one_world
 from nbkit.rules.case import Case
 from nbkit.rules.components import components_of
 from nbkit.rules.coverage import NO_HOROVOD
+from nbkit.rules.fabric import judge_fabric
 from nbkit.rules.gpu import CPU_BUILD
 from nbkit.rules.headline import run_headline
+from nbkit.rules.health import judge_health
+from nbkit.rules.hosts import nodes_of
 from nbkit.rules.imports import judge_imports
-from nbkit.rules.plan import judge_plan, judge_reach
+from nbkit.rules.own_logs import with_log_findings
+from nbkit.rules.plan import horovod_has, judge_plan, judge_reach, plan_training
 from nbkit.rules.platform import judge_platform
-from nbkit.rules.proofs import judge_proofs
 from nbkit.rules.reproducibility import judge_reproducibility
-from nbkit.rules.resources import judge_resources
-from nbkit.rules.setbacks import judge_setback
+from nbkit.rules.resources import judge_drivers, judge_resources
+from nbkit.rules.setbacks import judge_setback, setback_of
 from nbkit.rules.stacks import judge_compatibility
+from nbkit.rules.training import judge_training
 
 NOT_TRAINED = Check("not-trained")
 
@@ -32,7 +36,9 @@ NOT_TRAINED = Check("not-trained")
 def assess_run(run: RunRecord, expect_training: bool = True) -> Assessment:
     by_tables, observed = list(_by_the_tables(run)), tuple(_as_observed(run))
     files = [*run.stack.remarks, *judge_reproducibility(Case(run.stack, Node()))]
-    findings = worst_first([*by_tables, *observed, *_training(run), *files])
+    nodes = nodes_of(run)
+    events = with_log_findings(run, [*observed, *_training(run)])
+    findings = worst_first([*by_tables, *judge_health(nodes), *events, *judge_fabric(nodes), *files])
     headline = run_headline(run, findings)
     if _is_ruled_out(run, by_tables):
         headline += " Nothing was downloaded; --force tries anyway."
@@ -74,22 +80,26 @@ def _by_the_tables(run: RunRecord) -> Iterator[Finding]:
 
 
 def _as_observed(run: RunRecord) -> Iterator[Finding]:
+    setback = setback_of(run)
+    yield from judge_drivers(nodes_of(run), run.request)
     if run.node:
         yield from judge_resources(run.node, run.request)
     if run.node and run.probe:
-        no_world = run.launch and run.launch.exit_code is not None and not is_one_world(run.launch, run.ranks)
-        imports = list(judge_imports(run.probe, launcher_failed=bool(no_world)))
+        plan = plan_training(run.request, run.node, run.probe)
+        no_world = run.launch and not setback and not is_one_world(run.launch, run.ranks)
+        needs_mpi = not plan or horovod_has("mpi", plan, run.probe)
+        imports = list(judge_imports(run.probe, needs_mpi, launcher_failed=bool(no_world)))
         yield from imports
-        if not any(finding.status == "fail" for finding in imports):
+        if not any(finding.status == "fail" for finding in imports) and (run.launch or not setback):
             yield from judge_plan(run.request, run.node, run.probe)
-    if run.setback:
-        yield judge_setback(run.setback, run.stack.name)
+    if setback:
+        yield judge_setback(setback, run.stack.name)
 
 
 def _training(run: RunRecord) -> Iterator[Finding]:
-    if run.launch and run.probe:
-        yield from judge_attendance(run.launch, run.ranks)
-        yield from judge_proofs(run.launch, run.ranks)
+    # On a full disk ranks fail to write, which says nothing of the stack.
+    if run.launch and run.probe and not (run.setback and run.setback.kind == "disk"):
+        yield from judge_training(run, run.launch)
         yield from judge_reach(run.launch.plan, run.probe, "cuda" in _components(run))
 
 

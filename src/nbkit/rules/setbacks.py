@@ -1,7 +1,8 @@
 """What to say when a run was stopped short."""
 
 from nbkit.model.finding import Check, Finding
-from nbkit.model.run import Setback
+from nbkit.model.run import RunRecord, Setback
+from nbkit.rules.blame import whereabouts
 from nbkit.rules.wording import last_lines
 
 UNSOLVABLE = Check("stack-unsolvable")
@@ -10,9 +11,25 @@ BUILD_FAILED = Check("pip-install-failed")
 INSTALL_FAILED = Check("install-stopped")
 DEADLINE = Check("deadline-passed")
 INTERRUPTED = Check("interrupted")
+ABANDONED = Check("run-not-finished")
+DISK_FULL = Check("disk-full", ("disk",))
 NOTEBOOK_FAILED = Check("notebook-failed")
 
 _MOST_LINES = 15
+
+
+def setback_of(run: RunRecord) -> Setback | None:
+    """What nbkit noted, or else what the payload's watchdog did."""
+    if run.setback:
+        return run.setback
+    limit = f"after {run.request.timeout:g} s"
+    endings = {f"importing {each.name}": each.ending for each in (run.probe.frameworks if run.probe else ())}
+    if run.launch:
+        endings[whereabouts(run.ranks)] = "abandoned" if run.launch.exit_code is None else run.launch.ending
+    for what, ending in endings.items():
+        if ending in ("deadline", "abandoned", "interrupt"):
+            return Setback(ending, f"{limit}, {what}" if ending == "deadline" else what)
+    return None
 
 
 def judge_setback(setback: Setback, stack_name: str) -> Finding:
@@ -47,11 +64,21 @@ def judge_setback(setback: Setback, stack_name: str) -> Finding:
         case "deadline":
             return DEADLINE.failed(
                 f"The deadline passed ({setback.detail}), and every process was ended.",
-                fix="If the node is only slow, as on a cold shared file system, raise --timeout. "
-                "Otherwise something hangs: see the logs in the run folder.",
+                fix="Raise --timeout if the node is slow, as on a cold shared file system.",
             )
         case "interrupt":
             return INTERRUPTED.left_open("The run was interrupted, and every process was ended.")
+        case "abandoned":
+            return ABANDONED.left_open(
+                f"The run has not come to its end ({setback.detail}): nbkit was killed, or is still at work.",
+                fix="If it was killed, the ranks have ended themselves. Start a new run.",
+            )
+        case "disk":
+            return DISK_FULL.left_open(
+                "The disk of the run folder is full or over its quota, so the run was ended.",
+                evidence=head,
+                fix="Free some space, or give --out a folder on another disk.",
+            )
         case "notebook":
             return NOTEBOOK_FAILED.left_open(
                 "A notebook stopped on an error of its own, which says nothing of the stack.",

@@ -12,8 +12,10 @@ from nbkit.rules.components import components_of
 from nbkit.rules.coverage import judge_coverage, judge_retired
 from nbkit.rules.cuda import judge_framework_cuda, judge_library_cuda, judge_suffixes, judge_two_cudas
 from nbkit.rules.driver import judge_driver
+from nbkit.rules.fabric import judge_fabric
 from nbkit.rules.gpu import judge_device, judge_kernels
 from nbkit.rules.headline import check_headline
+from nbkit.rules.health import judge_health
 from nbkit.rules.limits import judge_limits
 from nbkit.rules.mpi import judge_two_mpis
 from nbkit.rules.platform import judge_availability, judge_platform
@@ -52,7 +54,15 @@ def _all_rules(case: Case) -> Iterator[Finding]:
 
 
 def assess_stack(case: Case, strict: bool) -> Assessment:
-    findings = worst_first([*judge_compatibility(case), *case.stack.remarks, *judge_reproducibility(case)])
+    findings = worst_first(
+        [
+            *judge_compatibility(case),
+            *judge_health([case.node]),
+            *judge_fabric([case.node]),
+            *case.stack.remarks,
+            *judge_reproducibility(case),
+        ]
+    )
     headline = check_headline(case, findings, strict)
     return Assessment(headline, findings, strict, case.stack, components_of(case.stack), case.node)
 

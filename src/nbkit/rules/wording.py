@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from itertools import pairwise
+from itertools import groupby, pairwise
 
 from nbkit.model.stack import Component
 from nbkit.model.versions import within
@@ -12,7 +12,7 @@ NAMES = {
     "cntk": "CNTK", "horovod": "Horovod", "keras": "Keras", "numpy": "NumPy", "protobuf": "protobuf",
     "cuda": "CUDA", "cudnn": "cuDNN", "nccl": "NCCL", "mpi": "MPI", "gloo": "Gloo", "gcc": "GCC",
     "driver": "driver", "rocm": "ROCm", "ddl": "DDL", "ccl": "oneCCL", "glibc": "glibc",
-    "gpu": "compute capability",
+    "gpu": "compute capability", "grpc": "gRPC",
 }  # fmt: skip
 
 
@@ -51,6 +51,33 @@ def listing(items: Iterable[object], last_word: str = "and", most: int = 8) -> s
     if len(words) > most:
         words = [*words[: most - 1], f"{len(words) - most + 1} more"]
     return f"{', '.join(words[:-1])} {last_word} {words[-1]}" if len(words) > 1 else "".join(words)
+
+
+def rank_numbers(numbers: Iterable[int]) -> str:
+    """`rank 3`, or `ranks 0-255 and 300`."""
+    ordered = sorted(set(numbers))
+    runs = (
+        [number for _, number in run]
+        for _, run in groupby(enumerate(ordered), lambda pair: pair[1] - pair[0])
+    )
+    parts = (part for run in runs for part in ([f"{run[0]}-{run[-1]}"] if len(run) > 2 else run))
+    return f"rank{'s' * (len(ordered) > 1)} {listing(parts)}"
+
+
+def figure(value: float) -> str:
+    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
+
+
+def bytes_text(size: int) -> str:
+    power = min((size.bit_length() - 1) // 10, 3)
+    return f"{size / 1024**power:g} {('B', 'KiB', 'MiB', 'GiB')[power]}"
+
+
+def main_stack(dump: str, most: int = 8) -> str:
+    """Of the threads that faulthandler lists, the main one is last."""
+    threads = [re.findall(r"^ +(File .*)", thread, re.MULTILINE) for thread in dump.split("\n\n")]
+    frames = "\n".join(next(filter(None, reversed(threads)), [])[:most])
+    return re.sub(r'(?<=File ").*/(site-packages|payload)/', "", frames)
 
 
 def last_lines(text: str, most: int = 1) -> str:

@@ -2,13 +2,13 @@
 
 import platform
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 
 from nbkit.environments.catalogue import default_stack, find_stack
 from nbkit.knowledge.tables import tables
 from nbkit.model.assessment import Assessment
 from nbkit.model.errors import InputError
-from nbkit.model.node import Target
+from nbkit.model.node import Node, Target
 from nbkit.model.stack import Stack
 from nbkit.readers.stacks import only_variant, read_stacks
 from nbkit.rules.case import Case
@@ -17,11 +17,12 @@ from nbkit.rules.stacks import assess_stack, assess_together
 from nbkit.steps.target import described_node
 
 Files = list[list[Stack]]  # each file's variants
+FindNode = Callable[[], Node]
 
 
 def check_stack(stack: str | None, target: Target, variant: str | None, strict: bool) -> Assessment:
-    def read(arch: str | None) -> Files:
-        path = default_stack(arch) if stack is None else find_stack(stack)
+    def read(arch: str | None, node: FindNode) -> Files:
+        path = default_stack(node) if stack is None else find_stack(stack)
         return [only_variant(read_stacks(path, arch), variant)]
 
     (results,) = _assess(read, target, strict)
@@ -31,7 +32,7 @@ def check_stack(stack: str | None, target: Target, variant: str | None, strict: 
 def diff_stacks(old: str, new: str, target: Target, variant: str | None, strict: bool) -> list[Difference]:
     """Variants are paired by name; a stack without any is set beside each of the other's."""
 
-    def read(arch: str | None) -> Files:
+    def read(arch: str | None, node: FindNode) -> Files:
         files = [read_stacks(find_stack(name), arch) for name in (old, new)]
         if variant is not None and not any(stacks[0].variant for stacks in files):
             raise InputError(f"neither {old} nor {new} has variants")
@@ -46,15 +47,23 @@ def diff_stacks(old: str, new: str, target: Target, variant: str | None, strict:
     ]
 
 
-def _assess(read: Callable[[str | None], Files], target: Target, strict: bool) -> list[list[Assessment]]:
-    if node := described_node(target):
-        files, wants_gpu = read(node.arch), bool(node.gpus) or None
+def _assess(
+    read: Callable[[str | None, FindNode], Files], target: Target, strict: bool
+) -> list[list[Assessment]]:
+    if described := described_node(target):
+        node, wants_gpu = described, bool(described.gpus) or None
+        files = read(node.arch, lambda: described)
     else:
         from nbkit.launch.node_probe import probe_node
 
-        with ThreadPoolExecutor(1) as meanwhile:  # waiting for the probe takes as long as all the rest
-            reading = meanwhile.submit(read, platform.machine())
+        # Waiting for the probe takes as long as all the rest. It stays in this thread, where Ctrl-C lands.
+        probed: Future[Node] = Future()
+        with ThreadPoolExecutor(1) as meanwhile:
+            reading = meanwhile.submit(read, platform.machine(), probed.result)
             meanwhile.submit(tables)
-            node = probe_node()
-        files, wants_gpu = reading.result(), None
+            try:
+                probed.set_result(probe_node())
+            finally:
+                probed.cancel()
+        node, files, wants_gpu = probed.result(), reading.result(), None
     return [[assess_stack(Case(stack, node, wants_gpu), strict) for stack in stacks] for stacks in files]

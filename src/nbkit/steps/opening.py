@@ -6,10 +6,13 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
+from msgspec.structs import replace
+
 from nbkit import __version__
-from nbkit.environments.catalogue import find_stack, runnable_stack
+from nbkit.environments.catalogue import default_stack, find_stack, runnable_stack
+from nbkit.launch.node_probe import probe_node
 from nbkit.model.errors import InputError
-from nbkit.model.node import Target
+from nbkit.model.node import Node, Target
 from nbkit.model.run import Request, RunRecord
 from nbkit.steps.target import described_node
 from nbkit.store.run_folder import RunFolder
@@ -18,7 +21,14 @@ from nbkit.store.run_folder import RunFolder
 def start_run(stack: str | None, options: Mapping[str, Any], target: Target, out: Path | None) -> RunFolder:
     """Bad input is refused before anything is written."""
     request = Request(**_given(options))
-    chosen, described = runnable_stack(stack), described_node(target)
+    described = described_node(target)
+
+    def node_to_suit() -> Node:
+        """It is installed here, whatever the target's CPU."""
+        node = Node() if request.gpus == 0 else described or probe_node()
+        return replace(node, arch=None)
+
+    chosen = runnable_stack(default_stack(node_to_suit) if stack is None else stack)
     folder = RunFolder.create(out, chosen.name)
     started = datetime.now().astimezone().isoformat(timespec="seconds")
     folder.save(RunRecord(__version__, started, request, chosen, target, described))

@@ -11,22 +11,20 @@ from msgspec.structs import replace
 from nbkit.environments.catalogue import runnable_stack
 from nbkit.environments.install import InstallError
 from nbkit.environments.provide import provide
-from nbkit.launch.local import local_launch, start_ranks
+from nbkit.launch import local
 from nbkit.launch.node_probe import probe_node
-from nbkit.launch.stack_probe import OutOfTime, probe_stack
 from nbkit.model.errors import InputError
 from nbkit.model.node import Target
 from nbkit.model.run import RunRecord, Setback
 from nbkit.readers.installed import read_installed
-from nbkit.report import tables
+from nbkit.report import rank_tables, tables
 from nbkit.report.files import write_reports
 from nbkit.report.report import Report
 from nbkit.report.table import Table
-from nbkit.rules.attendance import whereabouts
 from nbkit.rules.plan import plan_training
 from nbkit.rules.runs import assess_run, can_go_on
 from nbkit.steps.opening import join_run, start_run
-from nbkit.store.files import log_to
+from nbkit.store.files import is_disk_full, log_to
 from nbkit.store.run_folder import RunFolder
 from nbkit.system.progress import say
 
@@ -46,6 +44,8 @@ class Run:
         gpus: int | None = None,
         nodes: int | None = None,
         engine: str | None = None,
+        size: str | None = None,
+        inject: str | None = None,
         timeout: float | None = None,
         target: str | os.PathLike[str] | None = None,
         strict: bool | None = None,
@@ -53,7 +53,15 @@ class Run:
         out: str | os.PathLike[str] | None = None,
     ) -> None:
         options = dict(
-            ranks=ranks, gpus=gpus, nodes=nodes, engine=engine, timeout=timeout, strict=strict, force=force
+            ranks=ranks,
+            gpus=gpus,
+            nodes=nodes,
+            engine=engine,
+            size=size,
+            inject=inject,
+            timeout=timeout,
+            strict=strict,
+            force=force,
         )
         # papermill turns `-p out 2027` into a number.
         name, node = (None if each is None else str(each) for each in (stack, target))
@@ -92,7 +100,7 @@ class Run:
                 # Read again, since the record has no secrets and a channel may need one.
                 stack = runnable_stack(run.stack.path)
                 with log_to(self._folder.log("install")) as log:
-                    environment = provide(stack, run.node.driver_cuda, log)
+                    environment = provide(stack, run.node, run.target_node, log)
                 self._note(environment=environment, installed=read_installed(Path(environment.prefix)))
         return self.report().stack
 
@@ -104,8 +112,8 @@ class Run:
             if run.environment and not run.setback:
                 say(f"Importing {run.stack.name}")
                 started = time.monotonic()
-                probe = probe_stack(run.environment, self._folder, run.request.timeout)
-                self._note(probe=probe, seconds_used=time.monotonic() - started)
+                local.probe_stack(run.environment, run, self._folder)
+                self._note(seconds_used=time.monotonic() - started)
         return tables.probe_table(self._record.probe)
 
     def train(self) -> Table:
@@ -113,17 +121,14 @@ class Run:
         if not self._record.probe:
             self.probe_stack()
         with self._step() as run:
-            if run.node and run.environment and run.probe and run.probe.launcher and can_go_on(run):
-                plan = plan_training(run.request, run.node, run.probe)
-                left = run.request.timeout - run.seconds_used
-                launch = local_launch(plan, run.probe.launcher, run.environment, self._folder, left)
-                self._note(launch=launch)
-                say(f"Training on {plan}")
-                outcome = start_ranks(launch, run.environment, self._folder, left)
-                self._note(launch=replace(launch, exit_code=outcome.exit_code, log_tail=outcome.tail))
-                if outcome.timed_out:
-                    raise OutOfTime(whereabouts(self._record.ranks))
-        return tables.ranks_table(self._record.ranks)
+            plan = run.node and run.probe and plan_training(run.request, run.node, run.probe)
+            if plan and run.environment and can_go_on(run):
+                say(
+                    f"Training on {plan} with {plan.engine}{f', injecting {plan.inject}' * bool(plan.inject)}"
+                )
+                local.train(run.environment, run, self._folder, plan)
+                self._note()  # which fails if the ranks have met a full disk
+        return rank_tables.ranks_table(self._record.ranks)
 
     def environment_report(self) -> Report:
         """Judge the node and the stack: is there a reason not to train?"""
@@ -153,9 +158,13 @@ class Run:
         try:
             yield run
         except InstallError as error:
-            self._note(setback=error.setback)
-        except OutOfTime as error:
-            self._note(setback=Setback("deadline", f"after {run.request.timeout:g} s, {error}"))
+            self._folder.note_setback(error.setback)
+        except OSError as error:
+            if not is_disk_full(error):
+                raise
+            self._folder.note_setback(Setback("disk", str(error)))
+        except local.Stuck as error:
+            self._folder.note_setback(Setback("deadline", f"after {run.request.timeout:g} s, {error}"))
         except KeyboardInterrupt:
-            self._note(setback=Setback("interrupt", ""))
+            self._folder.note_setback(Setback("interrupt", ""))
             raise

@@ -10,7 +10,9 @@ from nbkit.environments.provide import provide
 from nbkit.launch.node_probe import probe_node
 from nbkit.model.environment import Environment
 from nbkit.model.errors import InputError
+from nbkit.model.node import Target
 from nbkit.model.stack import Stack
+from nbkit.steps.target import described_node
 
 
 class Listed(Struct, frozen=True):
@@ -36,11 +38,16 @@ def _named(name: str, path: Path) -> Listed:
         stack = runnable_stack(str(path))
     except InputError as error:  # one bad file should not hide the rest
         return Listed(name, str(path.absolute()), f"Unreadable: {error}")
-    slot = Slot.of(stack)
+    slot = Slot.serving(stack)
     if receipt := slot.receipt:
         return Listed(name, stack.path, stack.title, receipt.size, str(slot.prefix))
     return Listed(name, stack.path, stack.title)
 
 
-def create_stack(stack: Stack) -> Environment:
-    return provide(stack, probe_node().driver_cuda, log=lambda line: None)
+def create_stack(stack: Stack, target: Target) -> Environment:
+    described, here = described_node(target), probe_node()
+    if described and described.arch not in (None, here.arch):
+        raise InputError(
+            f"the target is {described.arch}, and a stack can be installed only on its own kind of CPU"
+        )
+    return provide(stack, here, described, log=lambda line: None)

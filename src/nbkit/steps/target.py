@@ -8,7 +8,8 @@ from nbkit.environments.catalogue import find_node
 from nbkit.model.errors import InputError
 from nbkit.model.node import Gpu, Node, Target
 from nbkit.model.platforms import ARCHES, arch_name
-from nbkit.readers.nodes import VERSION, read_node
+from nbkit.readers.nodes import read_node
+from nbkit.readers.nvidia_smi import VERSION
 
 
 def described_node(target: Target) -> Node | None:

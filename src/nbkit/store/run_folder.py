@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import os
 import re
 from dataclasses import dataclass
 from datetime import datetime
@@ -11,14 +12,18 @@ import msgspec
 from msgspec.structs import replace
 
 from nbkit.model.errors import InputError
-from nbkit.model.run import RunRecord
-from nbkit.model.training import Rank
+from nbkit.model.run import RunRecord, Setback
+from nbkit.store.evidence import read_evidence
 from nbkit.store.files import write_atomically
-from nbkit.store.journal import read_journal
 from nbkit.store.secrets import Redactor
 
 FORMAT = 1
-_OURS = ("run.json", "report.json", "report.html", "junit.xml", "logs", "payload", "probes", "ranks")
+_OURS = (
+    *("run.json", "report.json", "report.html", "junit.xml", "launch.jsonl", "lease", ".reserve"),
+    *("logs", "payload", "probes", "ranks"),
+)
+_RESERVE_BYTES = 2_000_000  # held back, so that there is room for a report when the disk fills up
+_EVIDENCE = ("probe", "launch", "ranks", "logs")
 
 
 @dataclass(frozen=True)
@@ -34,17 +39,16 @@ class RunFolder:
             if taken := [name for name in _OURS if (path / name).exists()]:
                 raise InputError(f"{out} already holds {taken[0]}; give each run a new folder")
             (path / "logs").mkdir()  # of two runs that race for one folder, the second fails here
+            (path / ".reserve").write_bytes(os.urandom(_RESERVE_BYTES))  # zeros would be compressed away
         except OSError as error:
-            raise InputError(f"cannot create the run folder {error.filename}: {error.strerror}") from None
+            raise InputError(
+                f"cannot create the run folder {error.filename or out or './nbkit-runs'}: {error.strerror}"
+            ) from None
         return cls(path)
 
     @property
     def holds_run(self) -> bool:
         return (self.path / "run.json").is_file()
-
-    @property
-    def ranks(self) -> Path:
-        return self.path / "ranks"
 
     @property
     def payload(self) -> Path:
@@ -54,9 +58,20 @@ class RunFolder:
         return self.path / "logs" / f"{name}.log"
 
     def save(self, record: RunRecord) -> None:
-        facts = Redactor().data(msgspec.to_builtins(replace(record, ranks=())))
-        del facts["ranks"]  # each has a file of its own
-        write_atomically(self.path / "run.json", json.dumps({"format": FORMAT, **facts}, indent=1))
+        facts = msgspec.to_builtins(replace(record, probe=None, launch=None, ranks=(), logs={}))
+        ours = {key: value for key, value in facts.items() if key not in _EVIDENCE}
+        write_atomically(
+            self.path / "run.json", json.dumps({"format": FORMAT, **Redactor().data(ours)}, indent=1)
+        )
+
+    def note_setback(self, setback: Setback) -> None:
+        """The first one stands."""
+        self.release_reserve()
+        run = self.load()
+        self.save(replace(run, setback=run.setback or setback))
+
+    def release_reserve(self) -> None:
+        (self.path / ".reserve").unlink(missing_ok=True)
 
     def load(self) -> RunRecord:
         try:
@@ -65,15 +80,9 @@ class RunFolder:
                 raise InputError(
                     f"{self.path} has run format {facts.get('format')}; this nbkit reads format {FORMAT}"
                 )
-            return replace(msgspec.convert(facts, RunRecord), ranks=self._load_ranks())
+            return replace(msgspec.convert(facts, RunRecord), **read_evidence(self.path))
         except (OSError, TypeError, ValueError, msgspec.ValidationError) as error:
             raise InputError(f"cannot read the run in {self.path}: {error}") from None
-
-    def _load_ranks(self) -> tuple[Rank, ...]:
-        redactor = Redactor()
-        journals = map(read_journal, sorted(self.ranks.glob("*.jsonl")))
-        ranks = (msgspec.convert(redactor.data(facts), Rank) for facts in journals if "host" in facts)
-        return tuple(sorted(ranks, key=lambda rank: rank.number))
 
 
 def _new_folder(stack_name: str) -> Path:

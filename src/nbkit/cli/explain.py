@@ -1,0 +1,33 @@
+"""nbkit explain"""
+
+from typing import Annotated
+
+import typer
+
+from nbkit.cli.options import Format, FormatOption, StrictOption
+
+
+def explain(
+    logs: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="[LOG]...",
+            help="The logs of one job, plain or .gz. By default standard input.",
+            show_default=False,
+        ),
+    ] = None,
+    strict: StrictOption = False,
+    format: FormatOption = Format.text,
+) -> None:
+    """Name the cause and the culprit in any job's log."""
+    from nbkit.model.finding import EXIT_CODES
+    from nbkit.report.as_json import json_text, judgement_object
+    from nbkit.report.terminal import show, verdict_lines
+    from nbkit.steps.explain import explain_logs
+
+    judgement = explain_logs(logs or ["-"], strict)
+    if format is Format.json:
+        print(json_text(judgement_object(judgement)), end="")
+    else:
+        show(verdict_lines(judgement))
+    raise typer.Exit(EXIT_CODES[judgement.verdict])

@@ -1,0 +1,191 @@
+sources:
+  ompi: &ompi https://github.com/open-mpi/ompi/tree/v4.1.6
+  slurm: &slurm https://slurm.schedmd.com/faq.html
+  guide: &guide https://slurm.schedmd.com/mpi_guide.html
+  horovod: &horovod https://github.com/horovod/horovod/blob/v0.28.1/docs/troubleshooting.rst
+
+signatures:
+  - id: no-common-pmi
+    patterns: ['was not built with SLURM.s PMI support', 'OPAL ERROR: (Unreachable|Not initialized) in file (pmix|ext)\w+_client',
+               'No PMIx server was reachable', 'PMII?_singinit: execv failed', 'write_line error; fd=-1', 'PMI2?_Init (failed|returned)']
+    components: [mpi, slurm]
+    message: The launcher and the MPI library share no PMI, so the ranks cannot find each other.
+    fix: Use `srun --mpi=pmix` (MPICH, pmi2; `srun --mpi=list` shows what there is), or the stack's own mpirun inside the job.
+    source: https://github.com/open-mpi/ompi/issues/3778
+    examples: ["but OMPI was not built with SLURM's PMI support and therefore cannot"]
+  - id: pmix-store-bug
+    patterns: ['PMIX ERROR: \S+ in file \S*gds_ds\d+']
+    components: [mpi]
+    message: An old PMIx failed in its shared-memory store.
+    fix: Set PMIX_MCA_gds=hash.
+    source: https://github.com/open-mpi/ompi/issues/7516
+    examples: ['PMIX ERROR: ERROR in file gds_ds12_lock_pthread.c at line 168']
+  - id: not-enough-slots
+    patterns: ['There are not enough slots available', 'All nodes which are allocated for this job are already filled',
+               'Requested more processes \(\d+\) than there are available slots']
+    components: [mpi]
+    message: More ranks were asked for than the hosts have slots.
+    fix: Give each host its slot count (-H node01:4, or slots= in the hostfile), ask Slurm for more --ntasks, or use --oversubscribe.
+    source: *ompi
+    examples: ['There are not enough slots available in the system to satisfy the 8 slots']
+  - id: ssh-refused
+    patterns: ['Permission denied \(publickey', 'Permission denied, please try again', 'Host key verification failed',
+               'could not connect to some hosts via ssh', 'SSH was not successful for host (?P<host>[\w.-]*\w)',
+               'ssh: (connect to host|Could not resolve hostname) (?P<host>[\w.-]*\w)', 'Access denied by pam_slurm_adopt']
+    components: [network, mpi]
+    message: The launcher could not log in to another host over SSH without being asked anything.
+    fix: Set up passwordless SSH between all hosts (authorized_keys and known_hosts), or start the ranks through the scheduler.
+    source: https://github.com/horovod/horovod/issues/110
+    examples: ['Host key verification failed.', 'ssh: connect to host n2 port 22: Connection refused']
+  - id: mpi-not-on-remote-path
+    patterns: ['(?P<daemon>orted|prted|hydra_pmi_proxy): (command not found|not found|No such file|error while loading)']
+    components: [mpi]
+    message: The other hosts cannot start $daemon, so MPI is not in their PATH.
+    fix: Start mpirun by its full path or with --prefix, or load the MPI module in the shell's start-up file.
+    source: *horovod
+    examples: ['bash: orted: command not found']
+  - id: daemons-did-not-start
+    role: symptom
+    patterns: ['was unable to reliably start one or more daemons', 'daemon has unexpectedly failed after launch', 'has lost communication with a remote daemon']
+    components: [mpi, network]
+    message: mpirun could not start or keep its daemons on the other hosts.
+    fix: See that `ssh HOST which orted` works without a password, finds the same MPI, and that no firewall lies between the hosts.
+    source: *horovod
+    examples: ['ORTE was unable to reliably start one or more daemons.']
+  - id: hwloc-mismatch
+    patterns: ['Data unpack would read past end of buffer']
+    components: [mpi]
+    message: The hosts' Open MPI or hwloc libraries differ.
+    fix: Use one Open MPI version on all hosts; remove the system's hwloc and reinstall it.
+    source: https://github.com/open-mpi/ompi/issues/4437
+    examples: ['ORTE_ERROR_LOG: Data unpack would read past end of buffer in file grpcomm_direct.c at line 355']
+  - id: mpi-cannot-connect
+    role: symptom
+    patterns: ['failed to TCP connect to a peer MPI process', 'connect\(\) to \S+ failed', 'MPI processes are unable to reach each other',
+               'unable to complete a TCP connection']
+    components: [network, mpi]
+    message: MPI could not connect two ranks, as over an interface that has no route.
+    fix: Exclude such interfaces (--mca btl_tcp_if_exclude lo,docker0), or name the right one in btl_tcp_if_include; and check the firewall.
+    source: *horovod
+    examples: ['WARNING: Open MPI failed to TCP connect to a peer MPI process.']
+  - id: mpirun-as-root
+    patterns: ['has detected an attempt to run as root']
+    components: [mpi]
+    message: Open MPI refuses to run as root.
+    fix: Run as another user, or pass --allow-run-as-root.
+    source: *ompi
+    examples: ['mpirun has detected an attempt to run as root.']
+  - id: mpi-library-missing
+    patterns: ['(Error|libraries): \S*(?P<library>libmpi\w*\.so[.\d]*): cannot open']
+    components: [mpi]
+    message: $library is not there, so the MPI at hand is not the one that this was built with.
+    fix: Install that MPI or load its module, so that it is in LD_LIBRARY_PATH (CNTK needs Open MPI 1.10). Or rebuild against yours.
+    source: https://github.com/microsoft/CNTK/issues/3775
+    examples: ['ImportError: libmpi_cxx.so.1: cannot open shared object file: No such file or directory']
+  - id: host-out-of-memory
+    patterns: ['Detected \d+ oom.kill event', 'error: (?P<host>[\w.-]+): tasks? (?P<rank>[\d,-]+): Out Of Memory', '(?i)exceeded (job|step) memory limit',
+               'Job \S+ exceeded memory limit', '[Oo]ut of memory: Kill(ed)? process', 'job killed: v?mem ', 'TERM_MEMLIMIT', '\bOOMKilled\b']
+    components: [memory, slurm]
+    message: The job went over its limit of host memory (RAM, not the GPU's), and was killed.
+    fix: Ask for more memory (--mem, --mem-per-cpu), or use less, as with fewer loader workers or less caching.
+    source: *slurm
+    examples: ['slurmstepd: error: Detected 1 oom_kill event in StepId=7.0. Some of the step tasks have been OOM Killed.',
+               'srun: error: n2: task 3: Out Of Memory']
+  - id: time-limit
+    role: symptom
+    patterns: ['CANCELLED AT \S+ DUE TO TIME LIMIT', 'job killed: walltime ', 'TERM_RUNLIMIT']
+    components: [slurm]
+    message: The scheduler ended the job at its time limit.
+    fix: Ask for more time (--time), or save checkpoints and resume. If the log had long been silent, the job had hung.
+    source: *slurm
+    examples: ['slurmstepd: error: *** JOB 7 ON n1 CANCELLED AT 2026-01-02T03:04:05 DUE TO TIME LIMIT ***']
+  - id: preempted
+    patterns: ['CANCELLED AT \S+ DUE TO (PREEMPTION|JOB REQUEUE)']
+    components: [slurm]
+    message: The scheduler preempted or requeued the job.
+    fix: Save checkpoints and submit with --requeue, or use a partition or QOS without preemption.
+    source: https://slurm.schedmd.com/preempt.html
+    examples: ['slurmstepd: error: *** STEP 7.0 ON n1 CANCELLED AT 2026-01-02T03:04:05 DUE TO PREEMPTION ***']
+  - id: node-failure
+    patterns: ['error: Node failure on (?P<host>[\w.-]*\w)', 'CANCELLED AT \S+ DUE TO NODE FAILURE']
+    components: [slurm]
+    message: A node of the job failed.
+    fix: Submit it again, with --exclude for that node, and tell an administrator.
+    source: *slurm
+    examples: ['srun: error: Node failure on n3']
+  - id: request-fits-no-node
+    patterns: ['Invalid generic resource \(gres\) specification', 'Requested node configuration is not available', 'More processors requested than permitted',
+               'Memory specification can not be satisfied', '(?i)invalid partition (name )?specified', 'Invalid (account or account/partition|qos specification|feature specification)',
+               'Requested time limit is invalid', 'Job violates accounting/QOS policy']
+    components: [slurm]
+    message: Slurm refused the request, since no node, partition or account allows it.
+    fix: Hold --partition, --gres, --mem, --time and --account against `sinfo -o "%P %G %m %c %l"`.
+    source: *slurm
+    examples: ['sbatch: error: Batch job submission failed: Requested node configuration is not available']
+  - id: step-cannot-start
+    role: symptom
+    patterns: ['step creation (temporarily|still) disabled, retrying']
+    components: [slurm]
+    message: Another step of the job holds the resources that this one asks for.
+    fix: Do not start srun inside srun; or pass --overlap.
+    source: *slurm
+    examples: ['srun: Job 7 step creation temporarily disabled, retrying (Requested nodes are busy)']
+  - id: no-such-pmi-plugin
+    patterns: ['(?i)invalid MPI type', 'Couldn.t find the specified plugin name for mpi/']
+    components: [slurm, mpi]
+    message: This Slurm lacks the plug-in named in --mpi.
+    fix: Take one from `srun --mpi=list`, or use mpirun inside the job.
+    source: *guide
+    examples: ["srun: error: Invalid MPI type 'pmix', --mpi=list for acceptable types"]
+  - id: killed
+    role: symptom
+    patterns: ['process rank (?P<rank>\d+) with PID \d+ on node (?P<host>\S+) exited on\s+signal 9\b', 'error: (?P<host>[\w.-]+): tasks? (?P<rank>[\d,-]+): Killed',
+               'line \d+: +\d+ Killed\b', '^Killed$', '(EXIT STRING: |signal: )Killed', 'KILLED BY SIGNAL: 9\b', 'Killed by signal 9\b',
+               'failed \(exitcode: -9\)', 'process (?P<rank>\d+) terminated with signal SIGKILL']
+    components: [memory]
+    message: A process was killed with SIGKILL and no error of its own, which is how Linux ends one when host memory runs out.
+    fix: Ask for more memory (--mem), or use less. `dmesg` on that node, or `sacct -o MaxRSS,ReqMem`, tells whether that was it.
+    source: https://docs.kernel.org/admin-guide/mm/concepts.html
+    examples: ['mpirun noticed that process rank 2 with PID 0 on node n2 exited on signal 9 (Killed).', './job.sh: line 4:  812 Killed    python train.py']
+  - id: illegal-instruction
+    patterns: ['process rank (?P<rank>\d+) with PID \d+ on node (?P<host>\S+) exited on\s+signal 4\b', 'error: (?P<host>[\w.-]+): tasks? (?P<rank>[\d,-]+): Illegal instruction',
+               '\bIllegal instruction\b', 'failed \(exitcode: -4\)', 'compiled to use \w+ instructions, but these aren.t available']
+    components: [arch]
+    message: The program uses instructions that this CPU lacks, most often AVX.
+    fix: Use nodes with a newer CPU (`grep avx /proc/cpuinfo`), or a build for this instruction set, from conda-forge or from source.
+    source: https://github.com/tensorflow/tensorflow/issues/18322
+    examples: ['./job.sh: line 4: 812 Illegal instruction     (core dumped) python train.py']
+  - id: bus-error
+    role: symptom
+    patterns: ['\bBus error\b']
+    components: [shm]
+    message: A process touched mapped memory that was not there. Usually /dev/shm is full.
+    fix: Enlarge /dev/shm (Docker, --shm-size=1g or --ipc=host). Otherwise a library or data file was replaced while in use.
+    source: https://github.com/pytorch/pytorch/issues/2244
+    examples: ['srun: error: n1: task 0: Bus error (core dumped)']
+  - id: segfault
+    role: symptom
+    patterns: ['process rank (?P<rank>\d+) with PID \d+ on node (?P<host>\S+) exited on\s+signal 11\b', 'error: (?P<host>[\w.-]+): tasks? (?P<rank>[\d,-]+): Segmentation fault',
+               '\bSegmentation fault\b', 'failed \(exitcode: -11\)', 'terminated with signal SIGSEGV']
+    components: [python]
+    message: Native code crashed with a segmentation fault, often since two libraries were not built for each other.
+    fix: Run with `python -X faulthandler` to see where, and rebuild that extension in this environment. `nbkit run` shows which libraries are loaded.
+    source: https://docs.python.org/3/library/faulthandler.html
+    examples: ['srun: error: n1: task 1: Segmentation fault (core dumped)']
+  - id: cancelled
+    role: consequence
+    patterns: ['\*\*\* (JOB|STEP) \S+ ON \S+ CANCELLED AT', 'Job step aborted', '^KeyboardInterrupt']
+    message: The job was cancelled, by a person or since one of its tasks had failed.
+    source: *slurm
+    examples: ['slurmstepd: error: *** STEP 7.0 ON n1 CANCELLED AT 2026-01-02T03:04:05 ***']
+  - id: launcher-gave-up
+    role: consequence
+    patterns: ['error: (?P<host>[\w.-]+): tasks? (?P<rank>[\d,-]+): (Exited with exit code|Terminated|Aborted)', 'BAD TERMINATION OF ONE OF YOUR APPLICATION',
+               'Primary job +terminated normally, but', 'detected that one or more processes exited with non-zero status', 'MPI_ABORT was invoked on rank',
+               'process rank (?P<rank>\d+) with PID \d+ on node (?P<host>\S+) exited on', 'has exited due to process rank', 'YOUR APPLICATION TERMINATED WITH',
+               'ChildFailedError', 'failed \(exitcode: -?\d+\)', 'ProcessRaisedException', 'SignalException: Process \d+ got signal',
+               'MPI_ERRORS_ARE_FATAL', 'mpirun failed with exit code', 'application called MPI_Abort', '^\[(mpiexec@|proxy:)\S+\] (HYD|control_cb|main )',
+               'Fatal Python error: Aborted', '\bAborted +\(core dumped\)']
+    message: The launcher ended the job, since a rank had failed.
+    source: *ompi
+    examples: ['srun: error: n1: tasks 0-3: Exited with exit code 1', '=   BAD TERMINATION OF ONE OF YOUR APPLICATION PROCESSES']

@@ -1,0 +1,186 @@
+sources:
+  errno: &errno https://man7.org/linux/man-pages/man3/errno.3.html
+  loader: &loader https://man7.org/linux/man-pages/man8/ld.so.8.html
+  python: &python https://docs.python.org/3/library/exceptions.html
+
+signatures:
+  - id: libstdcxx-too-old
+    patterns: ['version .(?P<wanted>(GLIBCXX|CXXABI)_[\d.]+). not found']
+    components: [libstdcxx]
+    message: The libstdc++ that was loaded first is too old; it lacks $wanted.
+    fix: Install a newer one (conda's libstdcxx-ng, or a newer GCC module), and put its folder first in LD_LIBRARY_PATH.
+    source: https://github.com/tensorflow/tensorflow/issues/5017
+    examples: ["ImportError: /lib64/libstdc++.so.6: version `GLIBCXX_3.4.29' not found (required by a.so)"]
+  - id: glibc-too-old
+    patterns: ['version .GLIBC_(?P<wanted>[\d.]+). not found']
+    components: [glibc]
+    message: The system's glibc is too old for this binary, which needs $wanted.
+    fix: Use an older build or conda-forge's, or run in a container (Apptainer) with a newer OS. glibc itself cannot safely be replaced.
+    source: https://github.com/pytorch/pytorch/issues/126551
+    examples: ["ImportError: /lib64/libc.so.6: version `GLIBC_2.27' not found (required by a.so)"]
+  - id: other-architecture
+    patterns: ['\bExec format error\b', 'cannot execute binary file', 'is not a supported wheel on this platform', 'wrong ELF class']
+    components: [arch]
+    message: The program was built for another CPU architecture or platform.
+    fix: Install the environment on a node of the kind that runs it; compare `uname -m` on both.
+    source: *errno
+    examples: ['bash: /env/bin/python: cannot execute binary file: Exec format error']
+  - id: protobuf-too-new
+    patterns: ['Descriptors cannot (not )?be created directly']
+    components: [protobuf]
+    message: protobuf 4.21 or newer refuses code that an older one generated.
+    fix: Pin protobuf<3.21 (3.20.3), or upgrade the package in the traceback. PROTOCOL_BUFFERS_PYTHON_IMPLEMENTATION=python is a slow way round.
+    source: https://github.com/tensorflow/tensorflow/issues/56266
+    examples: ['TypeError: Descriptors cannot not be created directly.']
+  - id: protobuf-too-old
+    patterns: ['cannot import name .(builder|runtime_version). from .google\.protobuf', 'Protobuf Gencode/Runtime (major )?versions']
+    components: [protobuf]
+    message: protobuf is not the version that this code was generated for.
+    fix: Install the protobuf version that the framework asks for; `pip check` names it.
+    source: https://protobuf.dev/support/cross-version-runtime-guarantee/
+    examples: ["ImportError: cannot import name 'builder' from 'google.protobuf.internal'"]
+  - id: keras-mismatch
+    patterns: ['Another metric with the same name already exists', 'cannot import name .dtensor. from .tensorflow']
+    components: [keras, tensorflow]
+    message: Keras is not the same minor version as TensorFlow.
+    fix: Pin keras to TensorFlow's version, such as keras==2.6.* for TensorFlow 2.6.
+    source: https://github.com/tensorflow/tensorflow/issues/52937
+    examples: ['AlreadyExistsError: Another metric with the same name already exists.']
+  - id: numpy-too-new-for-tensorflow
+    patterns: ['Cannot convert a symbolic Tensor .*to a numpy array']
+    components: [numpy, tensorflow]
+    message: NumPy 1.20 and newer break TensorFlow 2.4 and older. Otherwise, NumPy was called on a tensor inside tf.function.
+    fix: Pin numpy==1.19.5, or upgrade TensorFlow.
+    source: https://github.com/tensorflow/tensorflow/issues/47242
+    examples: ['NotImplementedError: Cannot convert a symbolic Tensor (lstm/strided_slice:0) to a numpy array.']
+  - id: numpy-alias-removed
+    patterns: ['module .numpy. has no attribute .(?P<name>object|bool|int|float|complex|str|long|typeDict|asscalar)\b']
+    components: [numpy]
+    message: This code uses np.$name, which NumPy has removed.
+    fix: Pin numpy<1.24 (1.23.5), or upgrade the package in the traceback.
+    source: https://github.com/tensorflow/tensorflow/issues/62832
+    examples: ["AttributeError: module 'numpy' has no attribute 'object'."]
+  - id: numpy-2-too-new
+    patterns: ['module that was compiled using NumPy 1\.x cannot be run', '_ARRAY_API not found', 'was removed in the NumPy 2\.0 release', 'Error: Numpy is not available']
+    components: [numpy]
+    message: NumPy 2 is installed under a package that was made for NumPy 1.
+    fix: Pin numpy<2 (1.26), or upgrade that package.
+    source: https://numpy.org/doc/stable/user/troubleshooting-importerror.html
+    examples: ['A module that was compiled using NumPy 1.x cannot be run in']
+  - id: numpy-abi-mismatch
+    patterns: ['Error: numpy\.\w+ size changed, may indicate binary incompatibility', 'Error: module compiled against (API|ABI) version',
+               'numpy\.core\.\w+ failed to import']
+    components: [numpy]
+    message: An extension was compiled against another NumPy than the one installed.
+    fix: Install the NumPy version that it was built for (often numpy<2, or an upgrade), or reinstall it with --no-cache-dir.
+    source: https://numpy.org/doc/stable/user/troubleshooting-importerror.html
+    examples: ['ValueError: numpy.dtype size changed, may indicate binary incompatibility. Expected 96 from C header']
+  - id: tensorflow-1-code
+    patterns: ['module .tensorflow. has no attribute .(Session|placeholder|contrib|ConfigProto|get_default_graph|GPUOptions)\b', 'No module named .tensorflow\.contrib']
+    components: [tensorflow]
+    message: This code was written for TensorFlow 1.
+    fix: Use tensorflow.compat.v1 or TensorFlow 1.15, or port it.
+    source: https://www.tensorflow.org/guide/migrate
+    examples: ["AttributeError: module 'tensorflow' has no attribute 'Session'"]
+  - id: torch-extension-mismatch
+    patterns: ['undefined symbol: _ZNK?\d(c10|at|torch)', 'operator torchvision::nms does not exist']
+    components: [pytorch]
+    message: An extension was built against another version of PyTorch.
+    fix: Install the version of it that goes with this torch, or rebuild it here with --no-cache-dir.
+    source: https://github.com/pytorch/vision#installation
+    examples: ['ImportError: _C.so: undefined symbol: _ZN3c104cuda9SetDeviceEi']
+  - id: module-missing
+    patterns: ['Error: No module named .?(?P<name>[\w.]+)', '^\S*python[\d.]*: No module named (?P<name>[\w.]+)']
+    components: [python]
+    message: The Python that ran has no module $name.
+    fix: Activate the right environment inside the job script, on every node (`which python` tells), or install the package there.
+    source: *python
+    examples: ["ModuleNotFoundError: No module named 'horovod'"]
+  - id: library-missing
+    patterns: ['(Error|loading shared libraries): (?P<library>\S+\.so[.\d]*): cannot open shared object file']
+    components: [python]
+    message: The library $library is not to be found.
+    fix: Install it or load its module, so that its folder is in LD_LIBRARY_PATH on every node.
+    source: *loader
+    examples: ['python: error while loading shared libraries: libpython3.9.so.1.0: cannot open shared object file']
+  - id: symbol-missing
+    patterns: ['(Error|lookup error): \S*?(?P<library>[^\s/]+): undefined symbol']
+    components: [python]
+    message: $library was built against another version of a library than the one that was loaded.
+    fix: Reinstall it in this environment with --no-cache-dir, and take other versions out of LD_LIBRARY_PATH.
+    source: *loader
+    examples: ['ImportError: /env/lib/libfoo.so: undefined symbol: iJIT_NotifyEvent']
+  - id: two-openmp-runtimes
+    patterns: ['OMP: Error #15', 'MKL_THREADING_LAYER=INTEL is incompatible']
+    components: [python]
+    message: Two OpenMP runtimes have been loaded into one process.
+    fix: Take all packages from one channel, or set MKL_THREADING_LAYER=GNU.
+    source: https://github.com/pytorch/pytorch/issues/37377
+    examples: ['OMP: Error #15: Initializing libiomp5.so, but found libomp.so already initialized.']
+  - id: disk-full
+    patterns: ['No space left on device', 'Disk quota exceeded']
+    components: [disk]
+    message: A disk is full, or your quota on it is used up.
+    fix: Free some space or write elsewhere, such as to scratch. `df -h`, `df -i` and `quota` tell which; look at TMPDIR and ~/.cache too.
+    source: *errno
+    examples: ['OSError: [Errno 28] No space left on device']
+  - id: file-system-failed
+    patterns: ['Stale (NFS )?file handle', 'Error: .*(Input/output error|Transport endpoint is not connected|Read-only file system)', 'unable to lock file, errno']
+    components: [disk]
+    message: The file system refused, or went away.
+    fix: Let only one rank write each file, to a folder that this node may write to (for HDF5, HDF5_USE_FILE_LOCKING=FALSE). If it lasts, tell an administrator.
+    source: *errno
+    examples: ['OSError: [Errno 116] Stale file handle']
+  - id: too-many-open-files
+    patterns: ['Too many open files', 'received 0 items of ancdata']
+    components: [python]
+    message: The process has reached its limit of open files.
+    fix: Raise it with `ulimit -n`, close what is done with, or use fewer loader workers.
+    source: *errno
+    examples: ['OSError: [Errno 24] Too many open files']
+  - id: too-many-threads
+    patterns: ['can.t start new thread', '(?i)(thread.*creat\w+|fork)\W.*Resource temporarily unavailable', 'creation via pthread_create\(\) failed']
+    components: [memory]
+    message: No more threads or processes may be started.
+    fix: Set OMP_NUM_THREADS to the cores of one rank, or raise `ulimit -u`.
+    source: *errno
+    examples: ['libgomp: Thread creation failed: Resource temporarily unavailable']
+  - id: allocation-failed
+    patterns: ['^(\S+\.)?(_Array)?MemoryError\b', 'std::bad_alloc', 'Error: .*Cannot allocate memory', 'DefaultCPUAllocator: (can.t allocate|not enough) memory',
+               'OOM when allocating tensor with .*allocator (mkl)?cpu']
+    components: [memory]
+    message: Host memory (RAM) ran out.
+    fix: Ask for more memory (--mem), load less at once, or use a smaller batch size.
+    source: *python
+    examples: ['MemoryError', "terminate called after throwing an instance of 'std::bad_alloc'"]
+  - id: loss-not-finite
+    patterns: ['(?i)\bloss(\W\W?\W?| is | became )(nan|inf)\b', 'Invalid loss, terminating training', 'Model diverged with loss', 'Tensor had NaN values',
+               'returned nan values in its']
+    components: []
+    message: The loss became NaN or infinite, so training has diverged.
+    fix: Lower the learning rate or warm it up, clip the gradients, and look for bad input. If it starts on one node each time, suspect that node's GPU.
+    source: https://keras.io/api/callbacks/terminate_on_nan/
+    examples: ['12/90 [==>....] - ETA: 3s - loss: nan - accuracy: 0.1']
+  - id: no-internet
+    patterns: ['Error\b.*(Network is unreachable|Temporary failure in name resolution|Name or service not known)', 'couldn.t connect to .https://', 'CondaHTTPError']
+    components: [network]
+    message: A host could not be reached or its name not resolved. Compute nodes often have no internet.
+    fix: Download data, weights and packages on a login node first, and work offline; or set https_proxy.
+    source: *errno
+    examples: ['urllib.error.URLError: <urlopen error [Errno 101] Network is unreachable>']
+  - id: command-missing
+    role: symptom
+    patterns: ['(?P<name>[\w.-]+): command not found', 'execve\(\): (?P<name>\S+): No such file', 'Run .(?P<name>conda) init. before',
+               'module\(s\) are unknown: .(?P<name>[^\s"]+)']
+    components: [python]
+    message: The job's shell does not find $name.
+    fix: Load its module or activate its environment in the job script itself, so that it is in PATH there.
+    source: https://slurm.schedmd.com/sbatch.html
+    examples: ['/var/spool/slurmd/job7/slurm_script: line 9: horovodrun: command not found']
+  - id: file-missing
+    patterns: ['^FileNotFoundError: .*?: (?P<path>.+)', '^PermissionError: .*?: (?P<path>.+)', 'can.t open file (?P<path>\S+):']
+    components: [disk]
+    message: The file $path is not there, or may not be opened.
+    fix: Check the path and its permissions from the compute node. A relative path starts at the job's folder, and /tmp is not shared between nodes.
+    source: *python
+    examples: ["FileNotFoundError: [Errno 2] No such file or directory: 'data/train.csv'"]

@@ -1,0 +1,32 @@
+sources:
+  python: &python https://docs.python.org/3/library/exceptions.html
+
+signatures:
+  - id: wrapped-error
+    role: consequence
+    patterns: ['Error: Graph execution error', 'Failed to load the native TensorFlow runtime', 'ImportError: Traceback \(most recent',
+               'DataLoader worker \(pid\(s\) [\d, ]+\) exited unexpectedly', 'Error: Caught \w+ in (DataLoader worker|replica)', 'DistBackendError: NCCL error in',
+               'error: subprocess-exited-with-error', 'ERROR: Failed building wheel', 'CalledProcessError: Command ', '^BrokenPipeError']
+    message: An error was passed on under another name.
+    source: *python
+    examples: ['tensorflow.python.framework.errors_impl.InternalError: Graph execution error:']
+  - id: rank-joined
+    role: context
+    patterns: [' rank (?P<own_rank>\d+) nranks \d+ .*Init COMPLETE', ' NCCL INFO ']
+    message: NCCL says where a rank runs.
+    source: https://github.com/NVIDIA/nccl/tree/v2.27.7-1/src
+    examples: ['n1:41:52 [0] NCCL INFO comm 0x1 rank 3 nranks 8 cudaDev 3 busId 1a000 - Init COMPLETE']
+  - id: exception
+    role: unknown
+    patterns: ['^(\w+\.)*(\w*[A-Za-z0-9])?Error(: (?! *[-+]?[\d.]+(e-?\d+)?%?([ ,]|$))|$)', '^(\w+\.)*\w*Exception(: |$)', '[\w\]][A-Z][a-z]+Error: [A-Za-z\[]',
+               'terminate called after throwing', 'Fatal Python error']
+    message: An exception.
+    source: *python
+    examples: ['ValueError: bad shape', 'terminate called after throwing an instance of x']
+  - id: logged-error
+    role: unknown
+    patterns: ['(?<![^\s\[:-])(ERROR|FATAL)\b(\]|:(?! *[\d.]+\b(?![:-]))| +[-A-Za-z\[])', '(^|: |\] |fatal )(Error|error): +[A-Za-z*\[/''"]', ' NCCL WARN ',
+               '(^|: )[EF] \S+\.cc:\d+\] ', '^[EF]\d{4} .*\.cc:\d+\] ', 'Fatal error in ', 'An error occurred in MPI_']
+    message: A line that calls itself an error.
+    source: https://docs.python.org/3/library/logging.html#logging-levels
+    examples: ['2026-01-02 03:04:05 ERROR trainer: it broke', 'srun: error: something new']

@@ -1,0 +1,84 @@
+"""What a rank measured."""
+
+from msgspec import Struct
+
+
+class Collective(Struct, frozen=True):
+    """One collective's result beside its known answer."""
+
+    elements: int
+    wrong: int
+    example: str = ""
+
+
+class Step(Struct, frozen=True):
+    loss: float
+    seconds: float
+    gradient_norm: float  # of this rank's own gradients, before the allreduce
+
+
+class Timing(Struct, frozen=True):
+    """The median of some allreduces of one size."""
+
+    bytes: int
+    seconds: float
+    repeats: int
+    result: Collective
+
+    @property
+    def algorithm_gb_s(self) -> float:
+        return self.bytes / self.seconds / 1e9
+
+    def bus_gb_s(self, ranks: int) -> float:
+        """As nccl-tests has it: what each link carries, which is comparable between numbers of ranks."""
+        return self.algorithm_gb_s * 2 * (ranks - 1) / ranks
+
+
+class Speed(Struct, frozen=True):
+    """The median time of a step."""
+
+    parameters: int
+    batch: int
+    step_seconds: float  # with the allreduce
+    compute_seconds: float  # without it, on all ranks at once
+    alone_seconds: float | None  # the fastest rank's, while the others were idle
+
+
+class Sample(Struct, frozen=True):
+    """A rank's GPU at one moment."""
+
+    seconds: float
+    utilisation: int | None = None
+    memory_mib: int | None = None
+    celsius: int | None = None
+    watts: float | None = None
+    slowdowns: tuple[str, ...] = ()
+
+
+class KerasTrial(Struct, frozen=True):
+    """One step with Horovod's wrapper around Keras's default or legacy optimizer."""
+
+    optimizer: str
+    weight: float | None = None
+    expected: float | None = None
+    error: str | None = None
+
+
+class Library(Struct, frozen=True):
+    """A shared library that was loaded."""
+
+    name: str  # of its component
+    path: str
+    version: str | None
+    inside: bool  # of the stack
+    via: str | None = None  # the entry of a path variable that brought it in
+    hides: str | None = None  # the stack's own copy
+
+
+class NcclLog(Struct, frozen=True):
+    """What NCCL said of itself."""
+
+    version: str | None = None
+    worlds: tuple[int, ...] = ()  # the sizes of the communicators that it completed
+    network: str | None = None  # for use between nodes: IB, Socket, or a plug-in's name
+    transports: tuple[str, ...] = ()  # that carried data: P2P, SHM, NET/IB, NET/Socket

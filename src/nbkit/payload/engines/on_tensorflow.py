@@ -1,0 +1,95 @@
+"""What the TensorFlow engines share. Plain variables keep it clear of how Keras 2 and 3 differ."""
+
+from typing import List, Optional, Tuple
+
+import tensorflow as tf
+
+from ..workload import Array, Network, Operations, Tensor
+from .interface import Engine, Model, least_of
+
+
+class TensorFlowEngine(Engine):
+    def tensor(self, values: Array) -> Tensor:
+        return tf.identity(values)  # a constant would stay in host memory
+
+    def array(self, tensor: Tensor) -> Array:
+        return tensor.numpy()
+
+    def wait(self, tensor: Tensor) -> None:
+        if self.gpu is not None:
+            tensor[0].numpy()
+
+
+def take_device(local_rank: int, on_gpu: bool) -> Optional[int]:
+    """Must come before any operation."""
+    settings = tf.config.experimental
+    gpus = settings.list_physical_devices("GPU") if on_gpu else []
+    # Where the launcher shows each rank a single GPU, that is its own.
+    index = local_rank % len(gpus) if gpus else None
+    settings.set_visible_devices([] if index is None else [gpus[index]], "GPU")
+    if index is not None:
+        settings.set_memory_growth(gpus[index], True)
+    if hasattr(settings, "enable_tensor_float_32_execution"):
+        # TF32 keeps 10 bits of mantissa: too few to match the reference.
+        settings.enable_tensor_float_32_execution(False)
+    tf.config.threading.set_intra_op_parallelism_threads(1)  # ranks share the node's cores
+    return index
+
+
+class TensorFlowOperations(Operations):
+    def convolve(self, pictures: Tensor, kernel: Tensor, stride: int = 1) -> Tensor:
+        edge = [kernel.shape[0] // 2] * 2
+        return tf.nn.conv2d(pictures, kernel, stride, [[0, 0], edge, edge, [0, 0]])
+
+    def tanh(self, values: Tensor) -> Tensor:
+        return tf.tanh(values)
+
+    def relu(self, values: Tensor) -> Tensor:
+        return tf.nn.relu(values)
+
+    def flatten(self, pictures: Tensor) -> Tensor:
+        return tf.reshape(pictures, (pictures.shape[0], -1))
+
+    def pool(self, pictures: Tensor) -> Tensor:
+        return tf.reduce_mean(pictures, (1, 2))
+
+
+class TensorFlowModel(Model):
+    """Trains alone. An engine's subclass says how gradients are averaged."""
+
+    def __init__(self, network: Network, weights: List[Array]) -> None:
+        self._network = network
+        self._variables = [tf.Variable(array) for array in weights]
+        self._home = least_of([_device_name(variable.device) for variable in self._variables])
+        self._compiled_step = tf.function(self._step, autograph=False)  # AutoGraph costs seconds
+
+    def step(self, pictures: Tensor, labels: Tensor, gain: float = 1.0) -> Tuple[float, float]:
+        loss, norm = self._compiled_step(pictures, labels, tf.constant(gain))
+        self.device = least_of([_device_name(loss.backing_device), self._home])
+        return float(loss), float(norm)
+
+    def weights(self) -> List[Array]:
+        return [variable.numpy() for variable in self._variables]
+
+    def _step(self, pictures: Tensor, labels: Tensor, gain: Tensor) -> Tuple[Tensor, Tensor]:
+        with tf.GradientTape() as tape:
+            logits = self._network.logits(TensorFlowOperations(), self._variables, pictures)
+            loss = tf.reduce_mean(tf.nn.softmax_cross_entropy_with_logits(labels, logits))
+        first, *others = tape.gradient(loss, self._variables)
+        own = [gain * first, *others]
+        with tf.control_dependencies(self._update(own)):  # so that reading the loss waits for the whole step
+            return tf.identity(loss), tf.linalg.global_norm(own)
+
+    def _update(self, own_gradients: List[Tensor]) -> List[Tensor]:
+        return self._descend(own_gradients, self._variables)
+
+    def _descend(self, gradients: List[Tensor], variables: List[Tensor]) -> List[Tensor]:
+        rate = self._network.learning_rate
+        return [
+            each.assign_sub(rate * change, read_value=False) for each, change in zip(variables, gradients)
+        ]
+
+
+def _device_name(path: str) -> str:
+    """GPU:0 of /job:localhost/replica:0/task:0/device:GPU:0."""
+    return path.rpartition("device:")[2]

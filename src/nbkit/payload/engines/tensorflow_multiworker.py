@@ -1,0 +1,87 @@
+"""TensorFlow's own MultiWorkerMirroredStrategy."""
+
+import json
+import os
+from functools import partial
+from typing import Any, Callable, List, Tuple
+
+import tensorflow as tf
+
+from ..place import Place, local_rank
+from ..workload import Array, Network, Tensor
+from .interface import Model
+from .on_tensorflow import TensorFlowEngine, TensorFlowModel, take_device
+
+
+class TensorFlowMultiWorker(TensorFlowEngine):
+    def __init__(self, place: Place, on_gpu: bool) -> None:
+        peers = place.meet()
+        self.gpu = take_device(local_rank(peers, place.rank), on_gpu)
+        for name in ("http_proxy", "https_proxy", "grpc_proxy"):  # gRPC would send the ranks through it
+            os.environ.pop(name, None)
+        workers = [f"{peer.host}:{peer.port}" for peer in peers]
+        task = {"type": "worker", "index": place.rank}
+        os.environ["TF_CONFIG"] = json.dumps({"cluster": {"worker": workers}, "task": task})
+        ways = tf.distribute.experimental.CommunicationImplementation
+        self.backend, way = ("grpc", ways.RING) if self.gpu is None else ("nccl", ways.NCCL)
+        self._strategy = tf.distribute.MultiWorkerMirroredStrategy(
+            communication_options=tf.distribute.experimental.CommunicationOptions(implementation=way)
+        )
+        self.rank, self.size = self._strategy.cluster_resolver.task_id, self._strategy.num_replicas_in_sync
+        self.local_size = sum(peer.host == peers[place.rank].host for peer in peers)
+        self._allreduce = self._compiled(lambda replica, tensor: replica.all_reduce("SUM", tensor))
+        self._allgather = self._compiled(lambda replica, tensor: replica.all_gather(tensor, 0))
+
+    def allreduce(self, tensor: Tensor) -> Tensor:
+        return self._allreduce(tensor)
+
+    @property
+    def broadcaster(self) -> int:
+        return 0
+
+    def broadcast(self, tensor: Tensor) -> Tensor:
+        """The only one that the strategy offers: of a new variable's value."""
+        with self._strategy.scope():
+            return tf.Variable(tensor).read_value()
+
+    def allgather(self, tensor: Tensor) -> Tensor:
+        return self._allgather(tensor)
+
+    def model(self, network: Network, weights: List[Array], distributed: bool) -> Model:
+        return (
+            MirroredModel(network, weights, self._strategy)
+            if distributed
+            else TensorFlowModel(network, weights)
+        )
+
+    def _compiled(self, collective: Callable[[Any, Tensor], Tensor]) -> Any:
+        """TensorFlow uses NCCL only inside a function."""
+
+        def on_replica(tensor: Tensor) -> Tensor:
+            return collective(tf.distribute.get_replica_context(), tf.identity(tensor))  # onto its device
+
+        return tf.function(partial(_run, self._strategy, on_replica), autograph=False)
+
+
+class MirroredModel(TensorFlowModel):
+    def __init__(self, network: Network, weights: List[Array], strategy: Any) -> None:
+        self._strategy = strategy
+        with strategy.scope():  # which gives every worker the first one's starting values
+            super().__init__(network, weights)
+
+    def _step(self, pictures: Tensor, labels: Tensor, gain: Tensor) -> Tuple[Tensor, Tensor]:
+        loss, norm = _run(self._strategy, super()._step, pictures, labels, gain)
+        return loss, norm
+
+    def _update(self, own_gradients: List[Tensor]) -> List[Tensor]:
+        means = tf.distribute.get_replica_context().all_reduce("MEAN", own_gradients)
+        copies = [self._strategy.experimental_local_results(variable)[0] for variable in self._variables]
+        return self._descend(means, copies)
+
+
+def _run(strategy: Any, function: Callable[..., Any], *arguments: Tensor) -> Any:
+    # The strategy would put the function through AutoGraph, which costs seconds.
+    return strategy.run(tf.autograph.experimental.do_not_convert(function), arguments)
+
+
+ENGINE = TensorFlowMultiWorker

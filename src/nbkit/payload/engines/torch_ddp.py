@@ -1,0 +1,47 @@
+"""PyTorch's own DistributedDataParallel: over NCCL on GPUs, else over Gloo."""
+
+import os
+from typing import Any, Tuple
+
+import torch
+import torch.distributed as dist
+
+from ..place import Place, local_rank
+from ..workload import Tensor
+from .on_torch import TorchEngine, take_device
+
+
+class TorchDdp(TorchEngine):
+    def __init__(self, place: Place, on_gpu: bool) -> None:
+        peers = place.meet()
+        self.gpu = take_device(local_rank(peers, place.rank), on_gpu)
+        self.backend = "nccl" if self.gpu is not None and dist.is_nccl_available() else "gloo"
+        if peers[0].host == "localhost":
+            os.environ.setdefault("GLOO_SOCKET_IFNAME", "lo")
+        store = f"tcp://{peers[0].host}:{peers[0].port}"
+        dist.init_process_group(self.backend, store, rank=place.rank, world_size=place.size)
+        self.rank, self.size = dist.get_rank(), dist.get_world_size()
+        self.local_size = sum(peer.host == peers[place.rank].host for peer in peers)
+
+    def allreduce(self, tensor: Tensor) -> Tensor:
+        dist.all_reduce(tensor)
+        return tensor
+
+    def broadcast(self, tensor: Tensor) -> Tensor:
+        dist.broadcast(tensor, self.broadcaster)
+        return tensor
+
+    def allgather(self, tensor: Tensor) -> Tensor:
+        parts = [torch.empty_like(tensor) for _ in range(self.size)]
+        dist.all_gather(parts, tensor)
+        return torch.cat(parts)
+
+    def close(self) -> None:
+        dist.destroy_process_group()
+
+    def _distribute(self, module: Any, optimizer: Any) -> Tuple[Any, Any]:
+        devices = None if self.gpu is None else [self.gpu]
+        return torch.nn.parallel.DistributedDataParallel(module, devices), optimizer
+
+
+ENGINE = TorchDdp

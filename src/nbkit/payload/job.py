@@ -1,0 +1,88 @@
+"""Starts the ranks, watches them, and sees that they all end."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import List, Optional
+
+from .journal import Facts, Journal
+from .launchers import starts
+from .lease import Lease
+from .stack import read_probe
+from .watchdog import Watchdog
+
+Processes = List["subprocess.Popen[bytes]"]
+
+_AFTERMATH_SECONDS = 3  # for the other ranks to have their say, once the job is lost
+_LAST_WORDS_SECONDS = 4
+
+
+def train(run: Path, plan: Facts, timeout: float, deadline: float, output: Optional[int] = None) -> None:
+    rank = [sys.executable, "-m", str(__package__), "rank", str(run), f"--plan={json.dumps(plan)}"]
+    journal, lease = Journal(run / "launch.jsonl"), Lease(run)
+    watchdog = Watchdog(run / "ranks", "*.jsonl", timeout, deadline)
+    processes: Processes = []
+    ending: Optional[str] = "interrupt"
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        lease.grant()
+        commands = starts(plan, read_probe(run), rank)
+        journal.record(plan=plan, command=commands[0].command)
+        for command, variables in commands:
+            env = {**os.environ, **variables}
+            processes.append(
+                subprocess.Popen(
+                    command,
+                    env=env,
+                    stdin=subprocess.DEVNULL,
+                    stdout=output,
+                    stderr=output,
+                    start_new_session=True,
+                )
+            )
+        ending = _watch(processes, watchdog, lease, plan["ranks"])
+    finally:
+        quiet_seconds = watchdog.quiet_seconds
+        lease.withdraw()
+        _end(processes)
+        codes = [process.returncode for process in processes]
+        journal.record(ending=ending, quiet_seconds=quiet_seconds, exit_code=next(filter(None, codes), 0))
+
+
+def _watch(processes: Processes, watchdog: Watchdog, lease: Lease, size: int) -> Optional[str]:
+    """Why the job must be ended, or None once it has ended by itself."""
+    lost_at = None
+    while None in [process.poll() for process in processes]:
+        lease.renew()
+        if not watchdog.may_go_on():
+            return watchdog.ending
+        if any(process.returncode for process in processes) or any(
+            facts.get("exit_code") or facts.get("size", size) != size or _left_early(facts)
+            for facts in watchdog.journals
+        ):
+            lost_at = lost_at or time.monotonic()
+            if time.monotonic() - lost_at > _AFTERMATH_SECONDS:
+                return "failure"
+        time.sleep(max(0.05, size / 200))  # a thousand journals are a load on a shared file system
+    return None
+
+
+def _left_early(facts: Facts) -> bool:
+    return "exit_code" in facts and facts.get("phase") != "done"
+
+
+def _end(processes: Processes) -> None:
+    """With the lease gone, each minder records its rank's stack and ends it."""
+    deadline = time.monotonic() + _LAST_WORDS_SECONDS
+    for process in processes:
+        try:
+            process.wait(max(0, deadline - time.monotonic()))
+        except subprocess.TimeoutExpired:
+            with suppress(OSError):
+                os.killpg(process.pid, signal.SIGKILL)
+            process.wait()

@@ -1,0 +1,49 @@
+"""A file whose freshness lets the ranks live. It reaches every node, and needs no free disk space."""
+
+import os
+import time
+from contextlib import suppress
+from pathlib import Path
+
+LASTS_SECONDS = 20
+
+
+class Lease:
+    def __init__(self, run: Path) -> None:
+        self._path = run / "lease"
+        self._renewal = 0.0
+        self._seen_at = time.monotonic()
+        self._looked_at = 0.0
+
+    def grant(self) -> None:
+        self._path.touch()
+
+    def renew(self) -> None:
+        with suppress(OSError):
+            os.utime(str(self._path))
+
+    def withdraw(self) -> None:
+        with suppress(OSError):
+            self._path.unlink()
+
+    def holds(self) -> bool:
+        """For a rank. It goes by whether the date changes, since the nodes' clocks may disagree."""
+        now = time.monotonic()
+        if now - self._looked_at < 0.25:  # spare the file server
+            return True
+        try:
+            with self._path.open() as file:  # unlike stat, this gets past NFS's cache
+                renewal = os.fstat(file.fileno()).st_mtime
+        except OSError:
+            return False
+        self._looked_at = now
+        if renewal != self._renewal:
+            self._renewal, self._seen_at = renewal, now
+        return now - self._seen_at < LASTS_SECONDS
+
+    def is_fresh(self) -> bool:
+        """For whoever wants to know at a glance whether the run is still going."""
+        try:
+            return time.time() - self._path.stat().st_mtime < LASTS_SECONDS
+        except OSError:
+            return False

@@ -1,0 +1,60 @@
+"""Asking NVML, which has no answer to many a question."""
+
+from typing import Any, Callable, List, Optional
+
+import pynvml
+
+_FATAL = (pynvml.NVML_ERROR_GPU_IS_LOST, pynvml.NVML_ERROR_RESET_REQUIRED)
+_DOES_NOT_APPLY = (
+    pynvml.NVML_ERROR_NOT_SUPPORTED,
+    pynvml.NVML_ERROR_NOT_FOUND,
+    pynvml.NVML_ERROR_INVALID_ARGUMENT,  # such as a link that this GPU does not have
+)
+_SLOWDOWNS = {  # under nvidia-smi's names
+    0x08: "hw_slowdown",
+    0x20: "sw_thermal_slowdown",
+    0x40: "hw_thermal_slowdown",
+    0x80: "hw_power_brake_slowdown",
+}
+
+
+def ask(query: Callable[..., Any], *arguments: object, refusals: Optional[List[str]] = None) -> Any:
+    """None without an answer. If the question did apply, the reason is added to `refusals`."""
+    try:
+        return query(*arguments)
+    except pynvml.NVMLError as error:
+        if error.value in _FATAL:
+            raise
+        if refusals is not None and error.value not in _DOES_NOT_APPLY:
+            refusals.append(str(error))
+        return None
+
+
+def _newer_or_older(newer: Callable[[], Any], older: Callable[[], Any]) -> Any:
+    try:
+        return newer()
+    except pynvml.NVMLError_FunctionNotFound:
+        return older()
+
+
+def memory_of(handle: Any) -> Any:
+    """The older form counts what the driver reserves as used."""
+    get = pynvml.nvmlDeviceGetMemoryInfo
+    return _newer_or_older(lambda: get(handle, pynvml.nvmlMemory_v2), lambda: get(handle))
+
+
+def slowdowns_of(handle: Any) -> List[str]:
+    """Why the clocks are held down, leaving out idleness, the power cap and settings, which are normal."""
+    bits = _newer_or_older(
+        lambda: pynvml.nvmlDeviceGetCurrentClocksEventReasons(handle),
+        lambda: pynvml.nvmlDeviceGetCurrentClocksThrottleReasons(handle),
+    )
+    return [name for bit, name in _SLOWDOWNS.items() if bits & bit]
+
+
+def whole_gpu(handle: Any) -> Any:
+    """The card that a MIG instance is a slice of. Only that has a temperature, links or error counts."""
+    is_slice = ask(pynvml.nvmlDeviceIsMigDeviceHandle, handle)
+    return (
+        pynvml.nvmlDeviceGetDeviceHandleFromMigDeviceHandle(handle) if is_slice and is_slice.value else handle
+    )

@@ -1,0 +1,62 @@
+"""How to train, given the facts of a stack and a node. It is here since a compute node has no nbkit."""
+
+from typing import List, NamedTuple, Optional
+
+from .journal import Facts
+
+
+class Needs(NamedTuple):
+    framework: str
+    title: str
+    horovod: bool
+
+
+ENGINES = {  # in order of preference
+    "horovod-tensorflow": Needs("tensorflow", "TensorFlow", horovod=True),
+    "horovod-torch": Needs("pytorch", "PyTorch", horovod=True),
+    "torch-ddp": Needs("pytorch", "PyTorch", horovod=False),
+    "tensorflow-multiworker": Needs("tensorflow", "TensorFlow", horovod=False),
+}
+SIZES = ("quick", "large")
+FAULTS = ("crash", "segfault", "exception", "hang", "slow", "corrupt", "nan", "singleton")
+DEFAULT_CPU_RANKS = 2
+NVML_PATIENCE_SECONDS = 25  # without persistence mode, NVML takes seconds to wake each GPU
+
+
+def framework_of(engine: str, frameworks: List[Facts]) -> Facts:
+    return next((each for each in frameworks if each["name"] == ENGINES[engine].framework), {})
+
+
+def lack(engine: str, frameworks: List[Facts]) -> Optional[str]:
+    """What the stack has in place of what the engine needs."""
+    needs, framework = ENGINES[engine], framework_of(engine, frameworks)
+    if not framework.get("version"):
+        return f"no {needs.title}"
+    release = tuple(int(part) for part in framework["version"].split(".")[:2])
+    if needs.framework == "tensorflow" and release < ((2, 0) if needs.horovod else (2, 4)):
+        return f"TensorFlow {framework['version']}"
+    if needs.horovod and not framework.get("horovod"):
+        return f"no Horovod for {needs.title}"
+    return None
+
+
+def make_plan(request: Facts, gpus: List[Facts], frameworks: List[Facts]) -> Optional[Facts]:
+    """A rank for each GPU if the stack can use them, else two on the CPU. None without an engine."""
+    wanted = request.get("gpus")
+    usable = [
+        name for name in ENGINES if request.get("engine") in (None, name) and not lack(name, frameworks)
+    ]
+    on_gpus = [name for name in usable if framework_of(name, frameworks).get("cuda_build")]
+    if not usable:
+        return None
+    if wanted is None:
+        # NCCL cannot join slices of a GPU.
+        sliced = any((gpu.get("health") or {}).get("mig_instances") for gpu in gpus)
+        wanted = 0 if not on_gpus else 1 if sliced else len(gpus)
+    return {
+        "engine": (on_gpus if wanted and on_gpus else usable)[0],
+        "ranks": request.get("ranks") or wanted or DEFAULT_CPU_RANKS,
+        "device": "gpu" if wanted else "cpu",
+        "size": request.get("size", SIZES[0]),
+        "inject": request.get("inject"),
+    }

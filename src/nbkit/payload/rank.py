@@ -1,0 +1,63 @@
+"""What one rank does, from start to end."""
+
+import importlib
+import os
+import socket
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from .faults import Fault
+from .gpu_monitor import monitor_gpu
+from .journal import Facts, Journal
+from .lease import Lease
+from .libraries import loaded_libraries
+from .minder import mind
+from .node import describe_node
+from .place import Place
+
+if TYPE_CHECKING:
+    from .engines.interface import Engine
+
+
+def run_rank(run: Path, plan: Facts) -> int:
+    place, host = Place.given(run / "ranks/addresses"), socket.gethostname()
+    journal = Journal(run / "ranks" / f"{place.rank}-{host}-{os.getpid()}.jsonl")
+    journal.record(host=host, pid=os.getpid(), phase="node", launcher_rank=place.rank)
+    return mind(journal, lambda: _work(place, plan, journal), Lease(run).holds, f"[rank{place.rank}]: ")
+
+
+def _work(place: Place, plan: Facts, journal: Journal) -> None:
+    node = describe_node(journal.path.parent)  # before this rank takes any of a GPU's memory
+    journal.record(pid=os.getpid(), node=node, phase="import")
+    fault = Fault(plan["inject"] if place.rank == plan["ranks"] - 1 else None)
+    _keep_nccl_log(journal.path.with_suffix(".nccl"))
+    started = time.monotonic()
+    module = importlib.import_module(f".engines.{plan['engine'].replace('-', '_')}", __package__)
+    journal.record(phase="init", import_seconds=time.monotonic() - started, libraries=loaded_libraries())
+    journal.arrive()
+    engine = module.ENGINE(fault.misplace(place), plan["device"] == "gpu")
+    journal.record(phase="collectives", rank=engine.rank, size=engine.size, backend=engine.backend)
+    with monitor_gpu(engine.gpu, journal):
+        examine(engine, plan["size"], node["memory_mib"], fault, journal)
+    journal.record(phase="done")
+    engine.close()
+
+
+def examine(engine: "Engine", size: str, memory_mib: int, fault: Fault, journal: Journal) -> None:
+    # Not before now: a stack without a working NumPy must leave an error in the journal.
+    from .proofs import prove
+    from .speed import measure_speed
+    from .sweep import sweep
+
+    prove(engine, fault, journal)
+    journal.record(libraries=loaded_libraries())  # cuDNN and NCCL are loaded on first use
+    engine.check_extras(journal)
+    sweep(engine, size, memory_mib, journal)
+    measure_speed(engine, size, fault, journal)
+
+
+def _keep_nccl_log(path: Path) -> None:
+    os.environ.update(
+        NCCL_DEBUG="INFO", NCCL_DEBUG_SUBSYS="INIT,ENV", NCCL_DEBUG_FILE=str(path).replace("%", "%%")
+    )

@@ -1,0 +1,55 @@
+"""Allreduces of growing size, checked and timed."""
+
+import time
+from typing import Tuple
+
+import numpy as np
+
+from .engines.interface import Engine
+from .journal import Journal
+from .proofs import compare, contribution
+from .timing import FEWEST_REPEATS, from_every_rank, median_seconds, repeats_within
+from .workload import Array
+
+MIB = 1 << 20
+SIZES = (16, 256, 4 << 10, 64 << 10, MIB, 4 * MIB, 16 * MIB, 64 * MIB, 256 * MIB)  # bytes
+BUDGET_SECONDS = {"quick": 2, "large": 30}
+_COPIES = 8  # of a message, at worst: ours, the answer, the framework's and the transport's
+
+
+def sweep(engine: Engine, size: str, memory_mib: int, journal: Journal) -> None:
+    """It stops before a message that would overrun the time, or take over half of the memory."""
+    journal.record(phase="sweep")
+    journal.arrive()
+    largest = from_every_rank(engine, memory_mib * MIB / 2 / _COPIES / engine.local_size).min()
+    left: float = BUDGET_SECONDS[size]
+    for message, following in zip(SIZES, (*SIZES[1:], 0)):
+        journal.arrive()
+        seconds, spent = _time_one(engine, message, BUDGET_SECONDS[size] / 50, journal)
+        left -= from_every_rank(engine, spent).max()
+        # Small messages all take about as long; only large ones grow with their size.
+        next_seconds = from_every_rank(engine, seconds).max() * (following / message if message >= MIB else 1)
+        if following > largest or (FEWEST_REPEATS + 2) * next_seconds > left:
+            break
+
+
+def _time_one(engine: Engine, message: int, budget: float, journal: Journal) -> Tuple[float, float]:
+    """The seconds of one allreduce, and those spent on timing it."""
+    elements = message // 4
+    answer = np.sum([contribution(rank) for rank in range(engine.size)], axis=0)
+    tensor = engine.tensor(_repeated(contribution(engine.rank), elements))
+    result = compare(engine.array(engine.allreduce(tensor)), _repeated(answer, elements))
+
+    def allreduce() -> None:
+        engine.wait(engine.allreduce(tensor))
+
+    from_every_rank(engine, 0)  # so that nobody's clock runs while another is still checking
+    started = time.perf_counter()
+    repeats = repeats_within(budget, engine, allreduce)
+    seconds = median_seconds(allreduce, repeats)
+    journal.append("sweep", bytes=message, seconds=seconds, repeats=repeats, result=result)
+    return seconds, time.perf_counter() - started
+
+
+def _repeated(pattern: Array, elements: int) -> Array:
+    return np.tile(pattern, elements // pattern.size + 1)[:elements]

@@ -1,0 +1,34 @@
+"""Timing on several ranks at once."""
+
+import time
+from statistics import median
+from typing import Callable
+
+import numpy as np
+
+from .engines.interface import Engine
+from .workload import Array
+
+Action = Callable[[], object]  # it returns only when the device has finished
+
+FEWEST_REPEATS, MOST_REPEATS = 5, 200
+
+
+def seconds_of(action: Action) -> float:
+    started = time.perf_counter()
+    action()
+    return time.perf_counter() - started
+
+
+def from_every_rank(engine: Engine, value: float) -> Array:
+    return engine.array(engine.allgather(engine.tensor(np.array([value], np.float32))))
+
+
+def repeats_within(seconds: float, engine: Engine, action: Action) -> int:
+    """The same on every rank, or some would wait for ever. It takes the action once to find out."""
+    slowest = from_every_rank(engine, seconds_of(action)).max()
+    return int(np.clip(seconds / slowest, FEWEST_REPEATS, MOST_REPEATS))
+
+
+def median_seconds(action: Action, repeats: int) -> float:
+    return median(seconds_of(action) for _ in range(repeats))

@@ -1,0 +1,97 @@
+"""Follows the journals of a job, and says when to end it.
+
+It goes by progress, since a process can be alive and busy while it waits for ever.
+"""
+
+import os
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import Dict, List, Optional
+
+from .journal import Facts, add_line
+
+PHASES = {
+    "node": "examining the node",
+    "import": "importing the framework",
+    "init": "joining the world",
+    "collectives": "testing the collectives",
+    "compile": "building the model",
+    "training": "training",
+    "reference": "training the reference",
+    "keras": "testing Keras's optimizer",
+    "sweep": "timing allreduces",
+    "speed": "timing steps",
+    "done": "shutting down",
+}
+PROGRESS_MARK = "nbkit: "
+_BRISK_PHASES = ("training", "sweep", "done")  # the others load, connect or compile for the first time
+_REMINDER_SECONDS = 15
+
+
+class Watchdog:
+    def __init__(self, folder: Path, pattern: str, timeout: float, deadline: float) -> None:
+        self._folder, self._pattern, self._timeout, self._deadline = folder, pattern, timeout, deadline
+        self._parent = os.getppid()
+        self._facts: Dict[Path, Facts] = {}
+        self._read_up_to: Dict[Path, int] = {}
+        self._progress_at = self._spoke_at = time.monotonic()
+        self._phase = "import"
+        self.ending: Optional[str] = None
+
+    @property
+    def journals(self) -> List[Facts]:
+        return list(self._facts.values())
+
+    @property
+    def quiet_seconds(self) -> float:
+        return time.monotonic() - self._progress_at
+
+    def may_go_on(self) -> bool:
+        """If not, `ending` says why."""
+        for path in self._folder.glob(self._pattern):
+            self._catch_up(path)
+        self._show_progress()
+        self.ending = self.ending or self._reason_to_end()
+        return not self.ending
+
+    def _reason_to_end(self) -> Optional[str]:
+        if os.getppid() != self._parent:
+            return "abandoned"
+        if self.quiet_seconds > self._patience():
+            return "hang"
+        return "deadline" if time.monotonic() > self._deadline else None
+
+    def _patience(self) -> float:
+        """It grows with the timeout, which is how a user says that a node is slow."""
+        if self._facts and all(facts.get("phase") in _BRISK_PHASES for facts in self.journals):
+            return max(15, self._timeout / 40)
+        return max(30, self._timeout / 5)
+
+    def _catch_up(self, path: Path) -> None:
+        facts = self._facts.setdefault(path, {})
+        with path.open("rb") as file:
+            file.seek(self._read_up_to.get(path, 0))
+            lines, _, unfinished = file.read().rpartition(b"\n")
+            self._read_up_to[path] = file.tell() - len(unfinished)
+        for line in lines.splitlines():
+            # GPU samples go on in a hang, and so does reading, from the sockets that a rank polls.
+            idle = {"samples+"} if facts.get("phase") == "import" else {"samples+", "bytes_read"}
+            if add_line(facts, line).keys() - idle:
+                self._progress_at = time.monotonic()
+
+    def _show_progress(self) -> None:
+        order = list(PHASES)
+        phase = min((facts.get("phase", "node") for facts in self.journals), key=order.index, default="node")
+        if phase != self._phase and phase in ("training", "sweep", "speed"):
+            self._say(PHASES[phase])
+        elif time.monotonic() - self._spoke_at > _REMINDER_SECONDS:
+            quiet = self.quiet_seconds
+            how = f"no progress for {quiet:.0f} s" if quiet > 5 else "slowly, but making progress"
+            self._say(f"still {PHASES[phase]}: {how}")
+        self._phase = phase
+
+    def _say(self, news: str) -> None:
+        self._spoke_at = time.monotonic()
+        with suppress(OSError):
+            os.write(2, f"{PROGRESS_MARK}{news}\n".encode())

@@ -1,0 +1,124 @@
+"""From what was found in a log to its root cause."""
+
+from collections.abc import Iterator, Sequence
+from string import Template
+from typing import Any
+
+from nbkit.knowledge.tables import signatures
+from nbkit.model.assessment import Judgement
+from nbkit.model.finding import Check, Finding, Status, worst_first
+from nbkit.readers.job_log import MOST_ALIKE, MOST_KINDS, LogReader, Sighting
+from nbkit.rules.wording import count, listing, rank_numbers
+
+UNKNOWN_ERROR = Check("unknown-error")
+NO_CAUSE = Check("cause-not-in-log")
+EMPTY = Check("empty-log")
+
+_LONGEST_QUOTE = 400
+
+
+def judge_log(log: LogReader, strict: bool = False) -> Judgement:
+    findings = diagnose(log) if log.lines else (EMPTY.left_open("The log is empty, so it tells nothing."),)
+    deciding = [finding for finding in findings if finding.fails(strict) or finding.leaves_open]
+    if not deciding:
+        headline = f"No error in {count(log.lines, 'line')}. That does not show that the job finished."
+    else:
+        first = deciding[0]
+        place = _place(first.ranks, first.hosts)
+        headline = f"{place[0].upper()}{place[1:]}: {first.message}" if place else first.message
+    return Judgement(headline, findings, strict)
+
+
+def _place(ranks: Sequence[int], hosts: Sequence[str]) -> str:
+    return " ".join([rank_numbers(ranks)] * bool(ranks) + [f"on {listing(hosts)}"] * bool(hosts))
+
+
+def diagnose(log: LogReader) -> tuple[Finding, ...]:
+    found = {each.signature.id for each in log.sightings}
+    seen = [each for each in log.sightings if found.intersection(each.signature.only_with or found)]
+
+    def playing(*roles: str) -> list[Sighting]:
+        return [each for each in seen if each.signature.role in roles]
+
+    causes, unknown = playing("cause"), playing("unknown")
+    # An unknown error that comes first may well be what led to a symptom.
+    suspects = [each for each in playing("symptom", "unknown") if not _is_chatter(each)]
+    if not causes and suspects and suspects[0].signature.role == "symptom":
+        causes = suspects[:1]
+    followers = [each for each in playing("symptom", "consequence") if each not in causes]
+    return worst_first(
+        [
+            *(_finding(log, each, "fail") for each in causes),
+            *_unexplained(log, unknown, followers, has_cause=bool(causes)),
+            *(_consequence(log, each, has_cause=bool(causes)) for each in followers),
+            *(
+                _finding(log, each, "unknown" if unknown and not causes else "warn")
+                for each in playing("warning")
+            ),
+            *(_finding(log, each, "pass", components=()) for each in playing("harmless")),
+        ]
+    )
+
+
+def is_fallout(error: str) -> bool:
+    """Whether this is only what a healthy rank says on finding that another has gone."""
+    log = LogReader(signatures())
+    log.read_text("", error)
+    roles = {each.signature.role for each in log.sightings}
+    return "consequence" in roles and "cause" not in roles
+
+
+def _is_chatter(sighting: Sighting) -> bool:
+    """Libraries log errors that they survive. Nothing survives an exception."""
+    return sighting.signature.role == "unknown" and sighting.signature.id != "exception"
+
+
+def _unexplained(
+    log: LogReader, unknown: Sequence[Sighting], followers: Sequence[Sighting], has_cause: bool
+) -> Iterator[Finding]:
+    if unknown:
+        first = min(unknown, key=_is_chatter)
+        number = f"{len(unknown)}{' or more' * (len(unknown) >= MOST_KINDS)}"
+        what = (
+            f"{number} errors that nbkit does not know, first"
+            if len(unknown) > 1
+            else "an error that nbkit does not know"
+        )
+        report = UNKNOWN_ERROR.unknown if has_cause else UNKNOWN_ERROR.left_open
+        yield report(
+            f"The log {'also ' * has_cause}has {what}: {first.first.text[:200]}",
+            fix=""
+            if has_cause
+            else "Start from this line. To have it known next time, add a signature through NBKIT_KNOWLEDGE.",
+            **_details(log, first),
+        )
+    elif followers and not has_cause:
+        yield NO_CAUSE.left_open(
+            "The job failed, but the log shows only consequences.",
+            fix="Give the other ranks' logs and standard error too. A rank that vanishes without a word has "
+            "often run out of memory: `dmesg` on its node, or `sacct`, tells.",
+        )
+
+
+def _consequence(log: LogReader, sighting: Sighting, has_cause: bool) -> Finding:
+    """Its ranks are victims, so it blames none."""
+    status: Status = "warn" if has_cause else "unknown"  # either way, below what it follows from
+    return _finding(log, sighting, status, is_consequence=True, components=(), ranks=(), hosts=(), fix="")
+
+
+def _finding(log: LogReader, sighting: Sighting, status: Status, **changes: Any) -> Finding:
+    row = sighting.signature
+    groups = {name: value[:200] for name, value in sighting.groups.items()}
+    message, fix = (Template(text).safe_substitute(groups) for text in (row.message, row.fix))
+    details = {"fix": fix, **_details(log, sighting), **changes}
+    return Check(row.id, row.components, row.source).found(status, message, **details)
+
+
+def _details(log: LogReader, sighting: Sighting) -> dict[str, Any]:
+    ranks, hosts = log.whereabouts(sighting)
+    first, lines = sighting.first, sighting.lines
+    times = f"{lines:,}{' or more' * (lines >= MOST_ALIKE)} times" * (lines > 1)
+    who = ", ".join(filter(None, (times, _place(ranks, hosts))))
+    quote = f"{first.file}:{first.line}  {first.text[:_LONGEST_QUOTE]}"
+    evidence = "\n".join(filter(None, (quote, sighting.frame and f"raised at {sighting.frame}", who)))
+    return {"evidence": evidence, "ranks": ranks, "hosts": hosts}

@@ -1,0 +1,48 @@
+"""Judges a training pass, causes before their consequences."""
+
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from nbkit.model.finding import Finding
+from nbkit.model.run import RunRecord
+from nbkit.model.training import Launch
+from nbkit.rules.attendance import is_one_world, judge_attendance
+from nbkit.rules.bandwidth import judge_sweep
+from nbkit.rules.devices import judge_devices
+from nbkit.rules.gradients import judge_gradients
+from nbkit.rules.hangs import judge_hang
+from nbkit.rules.keras import judge_keras
+from nbkit.rules.libraries import judge_libraries
+from nbkit.rules.links import by_host
+from nbkit.rules.proofs import NOT_LEARNING, NOT_REACHED, OFF_REFERENCE, WEIGHTS_DIFFER, judge_proofs
+from nbkit.rules.speed import judge_speed
+
+
+def judge_training(run: RunRecord, launch: Launch) -> Iterator[Finding]:
+    ranks = run.ranks
+    yield from judge_devices(launch.plan, ranks)
+    attendance = list(judge_attendance(launch, ranks, run.logs.get("logs/training.log", "")))
+    yield from attendance
+    if launch.ending == "hang" and not any(finding.needs_attention for finding in attendance):
+        yield judge_hang(launch, ranks)
+    yield from judge_libraries(ranks)
+    if not is_one_world(launch, ranks):
+        yield NOT_REACHED.left_open("Without one whole world, no collective or training result counts.")
+        return
+    yield from _marking_consequences([*judge_gradients(ranks), *judge_proofs(ranks)])
+    yield from judge_keras(ranks)
+    yield from judge_sweep(ranks, run.target_node)
+    is_crowded = any(
+        group[0].node and (group[0].node.cores or 0) < len(group) for group in by_host(ranks).values()
+    )
+    yield from judge_speed(launch.plan, ranks, is_crowded)
+
+
+def _marking_consequences(findings: list[Finding]) -> Iterator[Finding]:
+    """Any wrong number on the way also spoils where the training ends."""
+    outcomes = (NOT_LEARNING.id, WEIGHTS_DIFFER.id, OFF_REFERENCE.id)
+    has_cause = any(each.status == "fail" and each.id not in outcomes for each in findings)
+    for finding in findings:
+        follows = has_cause and finding.status == "fail" and finding.id in outcomes
+        yield replace(finding, is_consequence=True, fix="Mend the cause, above.") if follows else finding
