@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test test-fast lint bench
+.PHONY: run test test-fast test-gpu test-builds lint bench
 
 run: .venv/.runtime
 	@$(BIN)/nbkit run $(ARGS)
@@ -12,6 +12,12 @@ test: .venv/.dev
 test-fast: .venv/.dev
 	$(BIN)/pytest -m "not slow" $(ARGS)
 
+test-gpu: .venv/.dev
+	$(BIN)/pytest -m gpu $(ARGS)
+
+test-builds: .venv/.dev
+	$(BIN)/pytest -m build $(ARGS)
+
 lint: .venv/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -21,6 +27,8 @@ lint: .venv/.dev
 bench: .venv/.runtime
 	$(BIN)/python benchmarks/warm_run.py
 	$(BIN)/python benchmarks/check_time.py
+	$(BIN)/python benchmarks/allreduce.py
+	$(BIN)/python benchmarks/explain_time.py
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import textwrap
@@ -9,12 +10,14 @@ import time
 from pathlib import Path
 
 import psutil
+import pytest
 
-from nbkit import check
+from nbkit import Run, check
 
 ROOT = Path(__file__).parent.parent
 HOROVOD_CPU = ROOT / "envs/horovod-cpu.yml"
 STACKS = ROOT / "tests/stacks"
+HOROVOD_TORCH = STACKS / "horovod-torch.yml"
 NBKIT = str(Path(sys.executable).with_name("nbkit"))
 
 
@@ -56,7 +59,27 @@ def write(name, text):
 def processes_of(folder):
     """The live processes that were started for this run folder."""
     everyone = psutil.process_iter(["cmdline"])
-    return [each for each in everyone if f"{Path(folder).resolve()}/ranks" in (each.info["cmdline"] or ())]
+    return [
+        each
+        for each in everyone
+        if {"nbkit_payload", str(Path(folder).resolve())} <= set(each.info["cmdline"] or ())
+    ]
+
+
+def compile_library(source, library):
+    if not (compiler := shutil.which("cc")):
+        pytest.skip("a fake library needs a C compiler")
+    Path(library).parent.mkdir(parents=True, exist_ok=True)
+    subprocess.run([compiler, "-shared", "-fPIC", "-o", library, source], check=True)
+    return Path(library)
+
+
+def trained(stack, **options):
+    """A whole run in this process, after which nothing of it may be left."""
+    run = Run(stack, **{"gpus": 0, **options})
+    run.train()
+    assert not processes_of(run.folder)
+    return run.report().to_dict()
 
 
 def wait_until(condition, seconds=120):

@@ -3,42 +3,82 @@
 from msgspec.structs import replace
 
 from nbkit.model.environment import Environment, Framework, HorovodBuild, Mpi, Probe
-from nbkit.model.node import Gpu, Node
+from nbkit.model.measurements import Collective, KerasTrial, Library, NcclLog, Sample, Speed, Step, Timing
+from nbkit.model.node import Gpu, Health, Node
 from nbkit.model.run import Request, RunRecord
 from nbkit.model.stack import Stack
-from nbkit.model.training import Collective, Launch, Plan, Rank, Step
+from nbkit.model.training import Launch, Plan, Rank
 from nbkit.report.report import Report
 from nbkit.rules.runs import assess_run
 
+EXACT = Collective(4099, 0)
+HEALTH = Health(
+    False, 3, 0, 0, remapped_rows=0, slowdowns=(), pcie_generation=4, pcie_width=16, pcie_max_width=16,
+    nvlinks=("switch",) * 12,
+)  # fmt: skip
 NODE = Node("n1", arch="x86_64", cores=8, memory_mib=16000, shm_free_mib=8000, disk_free_mib=90000, gpus=())
-GPU_NODE = replace(NODE, driver="550.54.14", gpus=(Gpu("NVIDIA A100", "8.0"),) * 2)
 HOROVOD = HorovodBuild("0.28.1", ("mpi",), "2.15.0", Mpi("/stack/lib/libmpi.so.12", "MPICH Version: 4.3.1"))
-TENSORFLOW = Framework("tensorflow", "2.15.0", horovod=HOROVOD)
+TENSORFLOW = Framework("tensorflow", "2.15.0", horovod=HOROVOD, exit_code=0)
 CUDA_TENSORFLOW = replace(TENSORFLOW, cuda_build=True, horovod=replace(HOROVOD, built_with=("mpi", "nccl")))
 HYDRA = Mpi("/stack/bin/mpiexec", "HYDRA build details: Version: 4.3.1")
 
 
-def probe(framework=TENSORFLOW, launcher=HYDRA):
-    return Probe("3.9.23", launcher=launcher, has_horovod=True, frameworks=(framework,))
+def gpu_node(*healths, name="n1", **changes):
+    gpus = tuple(
+        Gpu("NVIDIA A100", "8.0", 40960, f"GPU-{name}-{index}", index, f"bus{index}", health)
+        for index, health in enumerate(healths)
+    )
+    return replace(NODE, name=name, driver="550.54.14", gpus=gpus, **changes)
+
+
+GPU_NODE = gpu_node(HEALTH, HEALTH)
+
+
+def probe(*frameworks, launcher=HYDRA, has_horovod=True):
+    return Probe("3.9.23", launcher=launcher, has_horovod=has_horovod, frameworks=frameworks or (TENSORFLOW,))
+
+
+def sweep(gb_s, latency=0.001):
+    """As from links of this algorithm bandwidth."""
+    return tuple(Timing(size, latency + size / gb_s / 1e9, 5, EXACT) for size in (16, 1 << 20, 256 << 20))
 
 
 def rank(number, /, size=2, **changes):
-    exact = Collective(4099, 0)
     sound = Rank(
-        "n1", 100 + number, "done", number, number, size, "mpi", exact, exact, exact,
+        "n1", 100 + number, "done", number, 60, rank=number, size=size, backend="mpi",
+        libraries=(Library("mpi", "/stack/lib/libmpi.so.12", "MPICH Version: 4.3.1", inside=True),),
+        allreduce=EXACT, broadcast=EXACT, allgather=EXACT,
         own_weights=f"start-{number}",
         first_weights="start-0",
         batch=32,
-        steps=tuple(Step(1.4 * 0.9**step, 0.004) for step in range(40)),
+        steps=tuple(Step(1.4 * 0.9**step, 0.004, 2 * 0.96**step) for step in range(40)),
         device="CPU:0",
         last_weights="end",
         reference_gap=6e-8 if number == 0 else None,
+        keras=(KerasTrial("default", 0.75, 0.75),),
+        sweep=sweep(1),
+        speed=Speed(2276, 32, 0.004, 0.002, 0.002 if number == 0 else None),
+        exit_code=0,
     )  # fmt: skip
     return replace(sound, **changes)
 
 
-def launch(ranks=2, device="cpu", exit_code=0):
-    return Launch(Plan("horovod-tensorflow", ranks, device), ("mpiexec",), exit_code)
+def gpu_rank(number, /, size=2, node=GPU_NODE, **changes):
+    sound = dict(
+        host=node.name,
+        node=node,
+        backend="nccl",
+        device="GPU:0",
+        gpu_uuid=f"{node.name}-{number % len(node.gpus)}",
+        nccl=NcclLog("2.27.7", (size,), "Socket", ("P2P",)),
+        samples=tuple(Sample(tick / 4, 90, 3000, 60, 250.0) for tick in range(20)),
+        sweep=sweep(200),
+    )
+    return rank(number, size, **sound | changes)
+
+
+def launch(ranks=2, device="cpu", exit_code=0, size="quick", **changes):
+    return Launch(Plan("horovod-tensorflow", ranks, device, size), ("mpiexec",), exit_code, **changes)
 
 
 def record(**changes):
@@ -56,8 +96,19 @@ def record(**changes):
     return replace(sound, **changes)
 
 
+def gpu_record(*ranks, **changes):
+    sound = dict(
+        node=ranks[0].node, probe=probe(CUDA_TENSORFLOW), launch=launch(len(ranks), "gpu"), ranks=ranks
+    )
+    return record(**sound | changes)
+
+
 def judged(**changes):
     return Report(assess_run(record(**changes))).to_dict()
+
+
+def judged_on_gpus(*ranks, **changes):
+    return Report(assess_run(gpu_record(*ranks, **changes))).to_dict()
 
 
 def judged_before_training(**changes):

@@ -22,7 +22,7 @@ import nbkit as api
         (["--ranks", "two"], "--ranks"),
         (["--ranks", "3", "--gpus", "2"], "each rank takes one GPU"),
         (["--timeout", "nan"], "timeout must be seconds"),
-        (["--engine", "steam"], "unknown engine"),
+        (["--engine", "steam"], "engine must be one of"),
         (["--out", "/dev/null/run"], "cannot create the run folder"),
         (["--colour"], "No such option"),
     ],
@@ -51,8 +51,10 @@ def test_a_framework_that_does_not_import_fails_with_its_error():
     run.train()
     report = run.report()
     assert report.verdict == "fail"
-    assert report.headline.startswith(
-        "TensorFlow does not import: ImportError: libcudart.so.11.0: cannot open."
+    assert report.headline.startswith("libcudart.so.11.0 is not there")
+    assert (
+        report.findings.to_frame().message[1]
+        == "TensorFlow does not import: ImportError: libcudart.so.11.0: cannot open"
     )
     with pytest.raises(api.NotReady):
         report.require_pass()

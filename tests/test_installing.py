@@ -3,7 +3,6 @@
 import json
 import os
 import signal
-import socket
 import subprocess
 import sys
 import venv
@@ -19,19 +18,13 @@ from nbkit.environments.cache import Slot
 from nbkit.environments.catalogue import default_stack, runnable_stack
 from nbkit.model.environment import Environment
 from nbkit.model.errors import InputError
+from nbkit.model.node import Node
 
 SMALL = "name: small\nchannels: [conda-forge]\ndependencies:\n  - python=3.9\n"
 
 
 def environments():
     return [path for path in Path(os.environ["NBKIT_CACHE"]).glob("environments/*") if path.is_dir()]
-
-
-@pytest.fixture
-def dead_port():
-    with socket.socket() as reserved:
-        reserved.bind(("127.0.0.1", 0))
-        yield reserved.getsockname()[1]
 
 
 @pytest.fixture
@@ -55,14 +48,14 @@ def test_a_folder_that_only_shares_a_name_does_not_hide_a_stack():
 def test_an_active_environment_is_the_default_only_with_a_framework(monkeypatch):
     venv.create("active")
     monkeypatch.setenv("VIRTUAL_ENV", "active")
-    assert runnable_stack(None).name == "horovod-cpu"
+    assert default_stack(Node).stem == "horovod-cpu"
     (next(Path().glob("active/lib/python*/site-packages")) / "torch-2.1.0+cpu.dist-info").mkdir()
-    assert runnable_stack(None).name == "active"
+    assert default_stack(Node).name == "active"
 
 
 def test_a_node_that_no_bundled_stack_suits_is_told_so():
     with pytest.raises(InputError, match="no bundled stack suits"):
-        default_stack("riscv64")
+        default_stack(lambda: Node(arch="riscv64"))
 
 
 def test_the_cache_key_follows_packages_and_includes_but_not_comments_or_variables():
@@ -120,8 +113,8 @@ def test_stacks_lists_the_rest_when_one_file_is_bad():
 def test_a_stack_is_created_once_listed_registered_and_cleaned():
     write("envs/more.txt", "six==1.16.0")
     write("envs/small.yml", f"{SMALL}  - pip:\n    - -r more.txt\nvariables:\n  GREETING: hello there\n")
-    with ThreadPoolExecutor() as pool:
-        creations = list(pool.map(lambda _: nbkit("create", "small"), range(3)))
+    with ThreadPoolExecutor(10) as pool:
+        creations = list(pool.map(lambda _: nbkit("create", "small"), range(10)))
     (prefix,) = {Path(done.stdout.strip()) for done in creations}
     assert sum("MB to download" in done.stderr for done in creations) == 1
     listed = json.loads(nbkit("stacks", "--format", "json").stdout)["stacks"][0]

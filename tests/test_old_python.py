@@ -1,67 +1,35 @@
-"""The payload under a real Python 3.6."""
+"""The payload by itself, under a real Python 3.6."""
 
-import shutil
 import subprocess
 from pathlib import Path
 
 import pytest
-from helpers import finding, ids, write
+from helpers import ids, nbkit, nbkit_json, refusal, write
 
-import nbkit
-from nbkit.store.journal import read_journal
+from nbkit.launch.payload import stage
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("real_cache")]
 
-# conda-forge has no Horovod for Python 3.6, so the proofs are driven by one rank of plain NumPy.
-ONE_RANK = """
-    from pathlib import Path
-    import numpy as np
-    from nbkit_payload.engine import Engine, Model
-    from nbkit_payload.journal import Journal
-    from nbkit_payload.proofs import prove
-
-    class Softmax(Model):
-        device = "CPU:0"
-        def __init__(self, weights): self.dense = weights[4]
-        def level(self): pass
-        def weights(self): return [self.dense]
-        def step(self, images, labels):
-            pixels = images.reshape(len(images), -1)
-            odds = np.exp(pixels @ self.dense)
-            odds /= odds.sum(1, keepdims=True)
-            self.dense = self.dense - 0.05 * pixels.T @ (odds - labels) / len(images)
-            return float(-np.log(odds[labels > 0]).mean())
-
-    class Alone(Engine):
-        rank, size, backend = 0, 1, "none"
-        def allreduce(self, values): return values
-        def broadcast(self, values, root): return values
-        def allgather(self, values): return values
-        def model(self, weights, distributed): return Softmax(weights)
-
-    prove(Alone(), Journal(Path("alone.jsonl"), 60))
-"""
+OLD = "name: old-torch\ndependencies: [python=3.6, pytorch=1.9.1=cpu*, mkl<2024.1, numpy]"
 
 
-def test_the_payload_runs_under_python_3_6(real_cache, fake_gpus):
-    run = nbkit.Run(write("old.yml", "channels: [conda-forge]\ndependencies: [python=3.6, numpy]"), gpus=0)
-    run.train()
-    report = run.report().to_dict()
+def test_the_payload_runs_without_nbkit_and_is_judged_elsewhere(fake_gpus):
+    python = Path(nbkit("create", write("old.yml", OLD)).stdout.strip(), "bin/python")
+    stage(Path("bare"))
+    subprocess.run([python, "-m", "compileall", "-q", "bare"], check=True)
+    fake_gpus(None, "ecc-errors")
+    command = [python, "-m", "nbkit_payload", "run", "there"]
+    subprocess.run(command, cwd="bare", check=True)
+    assert "not empty" in subprocess.run(command, cwd="bare", capture_output=True, text=True).stderr
+    Path("bare/there").rename("here")
+
+    report = nbkit_json("report", "here")
+
     assert report["stack"]["components"]["python"]["version"].startswith("3.6.")
-    assert (report["verdict"], ids(report, "fail")) == ("incomplete", [])
-    assert "no TensorFlow" in finding(report, "no-engine")["message"]
-
-    def python(*arguments):
-        subprocess.run([f"{report['environment']['prefix']}/bin/python", *arguments], check=True)
-
-    shutil.copytree(run.folder / "payload", ".", dirs_exist_ok=True)
-    python("-m", "compileall", "-q", "nbkit_payload")
-
-    fake_gpus(2)
-    python("-m", "nbkit_payload", "node", "node.jsonl")
-    assert len(read_journal(Path("node.jsonl"))["gpus"]) == 2
-
-    python(write("alone.py", ONE_RANK))
-    facts = read_journal(Path("alone.jsonl"))
-    assert (facts["phase"], facts["allgather"]["wrong"], facts["reference_gap"]) == ("done", 0, 0)
-    assert facts["steps"][-1]["loss"] < facts["steps"][0]["loss"] / 2
+    assert (report["training"]["engine"], len(report["node"]["gpus"])) == ("torch-ddp", 8)
+    assert ids(report, "fail") == ["gpu-ecc-errors"]
+    assert {"differs-from-one-process", "wrong-allreduce-of-some-size", "straggler"} <= set(
+        ids(report, "pass")
+    )
+    assert all(Path("here", name).exists() for name in ("report.html", "junit.xml", "03_report.ipynb"))
+    assert "not a run folder" in refusal(nbkit("report", "bare"))

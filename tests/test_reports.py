@@ -6,22 +6,27 @@ from xml.etree import ElementTree
 import pytest
 from helpers import write
 from msgspec.structs import replace
-from records import NODE, launch, rank, record
+from records import NODE, gpu_rank, gpu_record, launch, rank, record
 
 from nbkit import Report, check
+from nbkit.model.measurements import Library
 from nbkit.model.run import Request
+from nbkit.payload.journal import read_journal
 from nbkit.report.junit import junit_text
 from nbkit.report.page import page_text
 from nbkit.report.terminal import verdict_lines
 from nbkit.rules.runs import assess_run
-from nbkit.store.journal import read_journal
 from nbkit.store.secrets import Redactor, without_secrets
 
 HOSTILE = "<script>alert(1)</script> [bold]&amp; \x1b[31m\x00"
 HOSTILE_RUN = record(
     node=replace(NODE, name=HOSTILE),
-    launch=replace(launch(exit_code=1), log_tail=HOSTILE),
-    ranks=(rank(0), rank(1, host=HOSTILE, phase="training", error=f"Error: {HOSTILE}")),
+    launch=launch(exit_code=1),
+    logs={"logs/training.log": HOSTILE},
+    ranks=(
+        rank(0, libraries=(Library("cudnn", HOSTILE, HOSTILE, False, f"A={HOSTILE}", HOSTILE),)),
+        rank(1, host=HOSTILE, phase="training", error=f"Error: {HOSTILE}"),
+    ),
 )
 
 
@@ -50,11 +55,33 @@ def test_the_page_is_one_file_with_the_verdict_first():
     assert sorted(order, key=page.text.index) == order
 
 
+def test_a_gpu_run_shows_the_gpus_and_the_bandwidth_beside_its_links():
+    run = gpu_record(gpu_rank(0), gpu_rank(1))
+    text = Page(page_text(assess_run(run), run)).text
+    shown = [
+        "GPU-n1-1",
+        "GPU utilisation",
+        "Memory in use",
+        "Temperature",
+        "Power",
+        "12 NVLinks a GPU",
+        "256 MiB",
+    ]
+    assert [each for each in shown if each not in text] == []
+    assert Report(assess_run(run)).plot("gpus")._repr_png_()[0].startswith(b"\x89PNG")
+    assert Report(assess_run(record())).plot("gpus") is None
+
+
 def test_text_from_a_run_stays_text_everywhere():
     assessment = assess_run(HOSTILE_RUN)
     shown = "<script>alert(1)</script> [bold]&amp;"
     report = Report(assessment)
-    for html in (page_text(assessment, HOSTILE_RUN), report._repr_html_(), report.ranks._repr_html_()):
+    for html in (
+        page_text(assessment, HOSTILE_RUN),
+        report._repr_html_(),
+        report.ranks._repr_html_(),
+        report.libraries._repr_html_(),
+    ):
         assert "script" not in Page(html).tags
         assert shown in Page(html).text
     assert shown in junit(HOSTILE_RUN).find(".//failure").get("message")
@@ -66,9 +93,11 @@ def test_text_from_a_run_stays_text_everywhere():
 def test_junit_shows_what_was_not_tested_as_skipped():
     suite = junit(record())
     assert [case.get("name") for case in suite.iter("testcase") if case.find("skipped") is not None] == [
-        "not-on-gpu"
+        "not-on-gpu",
+        "allreduce-slow",
+        "poor-scaling",
     ]
-    assert (suite.get("failures"), suite.get("errors"), suite.get("skipped")) == ("0", "0", "1")
+    assert (suite.get("failures"), suite.get("errors"), suite.get("skipped")) == ("0", "0", "3")
 
 
 def test_junit_is_never_green_without_a_pass():
@@ -86,7 +115,7 @@ def test_results_give_data_frames():
 
 
 def test_a_journal_cut_off_in_mid_line_keeps_the_rest():
-    write("a.jsonl", '{"phase": "init"}\n{"step": 1}\n{"step": 2, "phase": "training"}\n{"phase": "do')
+    write("a.jsonl", '{"phase": "init"}\n{"steps+": 1}\n{"steps+": 2, "phase": "training"}\n{"phase": "do')
     assert read_journal(Path("a.jsonl")) == {"phase": "training", "steps": [1, 2]}
 
 

@@ -8,9 +8,11 @@ from msgspec.structs import replace
 from records import (
     CUDA_TENSORFLOW,
     GPU_NODE,
+    HEALTH,
     HOROVOD,
     NODE,
     TENSORFLOW,
+    gpu_node,
     judged,
     judged_before_training,
     launch,
@@ -18,12 +20,10 @@ from records import (
     rank,
 )
 
-from nbkit.model.environment import Mpi
+from nbkit.model.environment import Framework, Mpi
+from nbkit.model.measurements import KerasTrial, Step
 from nbkit.model.run import Request
-from nbkit.model.training import Step
 from nbkit.rules.plan import plan_training
-
-ON_GPUS = dict(node=GPU_NODE, probe=probe(CUDA_TENSORFLOW), launch=launch(device="gpu"))
 
 
 def test_a_sound_run_says_how_far_it_reaches():
@@ -48,14 +48,28 @@ def test_the_plan_is_a_rank_a_gpu_or_two_on_the_cpu(request_, node, framework, p
     assert str(plan_training(request_, node, probe(framework))) == plan
 
 
-def test_gpu_ranks_pass_over_nccl():
-    ranks = tuple(rank(number, device="GPU:0", backend="nccl") for number in range(2))
-    assert judged(**ON_GPUS, ranks=ranks)["headline"].startswith("Trains on 2 GPU ranks over NCCL.")
+TORCH = Framework("pytorch", "2.1.2", exit_code=0)
+PLAIN_TENSORFLOW = replace(TENSORFLOW, horovod=None)
 
 
-def test_a_rank_that_fell_back_to_the_cpu_fails():
-    report = judged(**ON_GPUS, ranks=(rank(0, device="GPU:0"), rank(1)))
-    assert (ids(report, "fail"), finding(report, "not-on-gpu")["ranks"]) == (["not-on-gpu"], [1])
+@pytest.mark.parametrize(
+    ("frameworks", "node", "engine"),
+    [
+        ((TENSORFLOW, replace(TORCH, horovod=HOROVOD)), NODE, "horovod-tensorflow"),
+        ((PLAIN_TENSORFLOW, replace(TORCH, horovod=HOROVOD)), NODE, "horovod-torch"),
+        ((PLAIN_TENSORFLOW, TORCH), NODE, "torch-ddp"),
+        ((PLAIN_TENSORFLOW,), NODE, "tensorflow-multiworker"),
+        ((TENSORFLOW, replace(TORCH, cuda_build=True)), NODE, "horovod-tensorflow"),
+        ((TENSORFLOW, replace(TORCH, cuda_build=True)), GPU_NODE, "torch-ddp"),
+    ],
+)
+def test_the_engine_is_the_first_that_the_stack_has_for_the_node(frameworks, node, engine):
+    assert plan_training(Request(), node, probe(*frameworks)).engine == engine
+
+
+def test_slices_of_a_gpu_get_one_rank_since_nccl_cannot_join_them():
+    sliced = replace(HEALTH, mig_instances=2)
+    assert str(plan_training(Request(), gpu_node(sliced, sliced), probe(CUDA_TENSORFLOW))) == "1 GPU rank"
 
 
 def test_a_cuda_stack_on_no_gpu_is_incomplete_but_a_plain_wheel_is_not():
@@ -71,12 +85,12 @@ def test_an_exit_code_of_zero_proves_nothing():
 
 def test_a_run_that_never_trained_or_never_ended_is_no_pass():
     assert judged(launch=None, ranks=())["verdict"] == "incomplete"
-    unfinished = (rank(0, phase="reference", reference_gap=None), rank(1))
+    unfinished = (rank(0, phase="reference", reference_gap=None, exit_code=None), rank(1))
     assert judged(launch=launch(exit_code=None), ranks=unfinished)["verdict"] == "incomplete"
 
 
 def test_nan_fails_and_the_json_stays_valid():
-    steps = (Step(1.4, 0.1), *[Step(math.nan, 0.1)] * 9)
+    steps = (Step(1.4, 0.1, 2), *[Step(math.nan, 0.1, math.nan)] * 9)
     report = judged(ranks=(rank(0, steps=steps, reference_gap=math.nan), rank(1, steps=steps)))
     assert ids(report, "fail") == ["not-learning", "differs-from-one-process"]
     assert report["training"]["ranks"][0]["losses"][1] is None
@@ -84,8 +98,8 @@ def test_nan_fails_and_the_json_stays_valid():
 
 def test_the_healthy_rank_is_not_blamed_for_noticing():
     victim = rank(0, phase="training", error="UnknownError: Horovod has been shut down.")
-    culprit = rank(1, phase="training", error="MemoryError")
-    assert finding(judged(launch=launch(exit_code=1), ranks=(victim, culprit)), "rank-failed")["ranks"] == [1]
+    culprit = rank(1, phase="training", error="ValueError: no")
+    assert finding(judged(launch=launch(exit_code=1), ranks=(victim, culprit)), "rank-raised")["ranks"] == [1]
 
 
 @pytest.mark.parametrize(
@@ -116,11 +130,13 @@ def test_the_healthy_rank_is_not_blamed_for_noticing():
         ),
         (dict(probe=probe(replace(TENSORFLOW, horovod=None))), "fail", "horovod-broken"),
         (dict(probe=probe(replace(TENSORFLOW, version="2.15.1"))), "warn", "horovod-built-for-other-version"),
+        (dict(request=Request(engine="torch-ddp")), "unknown", "no-engine"),
         (
-            dict(probe=probe(replace(TENSORFLOW, horovod=replace(HOROVOD, built_with=("gloo",))))),
+            dict(probe=probe(replace(PLAIN_TENSORFLOW, version="2.3.4"), has_horovod=False)),
             "unknown",
             "no-engine",
         ),
+        (dict(probe=probe(replace(TENSORFLOW, import_seconds=95))), "warn", "import-slow"),
     ],
 )
 def test_each_trouble_before_training_has_its_finding_and_a_fix(changes, status, id):
@@ -140,3 +156,22 @@ def test_a_foreign_launcher_is_the_cause_once_no_world_has_formed():
     alone = (rank(0, size=1), rank(1, size=1, rank=0))
     assert ids(judged(probe=foreign, ranks=alone), "fail") == ["launcher-of-other-mpi", "wrong-world-size"]
     assert judged(probe=foreign)["verdict"] == "pass"
+
+
+@pytest.mark.parametrize(
+    ("trials", "status", "advice"),
+    [
+        ((KerasTrial("default", 0.5, 0.75),), "fail", "TF_USE_LEGACY_KERAS"),
+        ((KerasTrial("default", math.nan, 0.75),), "fail", "TF_USE_LEGACY_KERAS"),
+        (
+            (KerasTrial("default", error="ValueError: no"), KerasTrial("legacy", 0.75, 0.75)),
+            "warn",
+            "legacy, which works",
+        ),
+        ((KerasTrial("default", error="ValueError: no"),), "warn", "DistributedGradientTape"),
+    ],
+)
+def test_the_keras_wrapper_is_judged_by_itself(trials, status, advice):
+    report = judged(ranks=(rank(0, keras=trials), rank(1, keras=trials)))
+    assert ids(report, status) == ["keras-optimizer-broken"]
+    assert advice in finding(report, "keras-optimizer-broken")["fix"]

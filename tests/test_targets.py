@@ -61,7 +61,9 @@ def test_a_capture_gives_the_driver_and_gpus():
     assert node_of(target=write("smi", CAPTURE)) == {
         "name": "smi",
         "driver": "470.82.01",
-        "gpus": [{"model": "NVIDIA A100-SXM4-40GB", "memory_mib": 40960}],
+        "gpus": [
+            {"model": "NVIDIA A100-SXM4-40GB", "memory_mib": 40960, "index": 0, "bus": "0", "health": {}}
+        ],
     }
 
 

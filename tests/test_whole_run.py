@@ -49,6 +49,13 @@ def test_the_default_run_passes_and_leaves_its_reports(horovod_prefix):
     assert [(len(rank["losses"]), len(rank["step_seconds"])) for rank in training["ranks"]] == [(40, 40)] * 2
     assert {"wrong-allreduce", "weights-differ", "differs-from-one-process"} <= set(ids(report, "pass"))
     assert ElementTree.parse(out / "junit.xml").getroot().get("skipped") != "0"
+    assert {"keras-optimizer-broken", "library-shadowed", "straggler"} <= set(ids(report, "pass"))
+    assert training["allreduce"][-1]["bytes"] >= 1 << 20
+    assert 0 < training["scaling_efficiency"] < 2
+    assert {each["name"]: each["inside"] for each in training["ranks"][1]["libraries"]} == {
+        "mpi": True,
+        "libstdcxx": True,
+    }
     assert "<svg" in (out / "report.html").read_text()
     for name in ("01_environment", "02_training", "03_report"):
         cells = nbformat.read(out / f"{name}.ipynb", 4).cells
@@ -103,9 +110,9 @@ def test_the_other_notebooks_work_alone():
 
 
 def test_the_deadline_ends_every_rank_and_still_reports(faulty):
-    report = nbkit_json("run", faulty("hang"), "--gpus", 0, "--timeout", 25, "--out", "run")
+    report = nbkit_json("run", faulty("hang"), "--gpus", 0, "--timeout", 20, "--out", "run")
     assert ids(report, "fail") == ["deadline-passed"]
-    assert "after 25 s" in finding(report, "deadline-passed")["message"]
+    assert "after 20 s" in finding(report, "deadline-passed")["message"]
     assert not processes_of("run")
 
 
@@ -117,7 +124,7 @@ def hanging_run(faulty):
             wait_until(
                 lambda: sum("own_weights" in path.read_text() for path in Path().glob("run/ranks/*l")) == 2
             )
-            assert len(processes_of("run")) >= 2
+            assert len(processes_of("run")) >= 4
             yield running
         finally:
             running.terminate()
@@ -146,3 +153,51 @@ def test_the_kernel_opens_no_tcp_port_and_its_death_leaves_no_rank(hanging_run):
     assert hanging_run.wait(timeout=60) == 3
     assert not processes_of("run")
     assert "notebook-failed" in ids(json.loads(Path("run/report.json").read_text()), "unknown")
+
+
+def test_after_sigkill_the_ranks_end_by_themselves_and_the_run_can_be_reported(hanging_run):
+    family = psutil.Process(hanging_run.pid).children(recursive=True)
+    assert "still at work" in nbkit("report", "run").stderr
+    hanging_run.kill()
+    wait_until(
+        lambda: not [each for each in family if each.is_running() and each.status() != psutil.STATUS_ZOMBIE]
+    )
+
+    report = nbkit_json("report", "run")
+    assert (report["verdict"], report["findings"][0]["id"]) == ("incomplete", "run-not-finished")
+    assert "wrong-allreduce" in ids(report, "pass")
+
+
+def test_ranks_end_even_if_the_watchdog_is_killed_too(hanging_run):
+    (watchdog,) = (each for each in processes_of("run") if "train" in each.cmdline())
+    for process in (psutil.Process(hanging_run.pid), watchdog.parent(), watchdog):
+        process.suspend()
+    for process in (psutil.Process(hanging_run.pid), watchdog.parent(), watchdog):
+        process.kill()
+    wait_until(lambda: not processes_of("run"))
+    assert nbkit_json("report", "run")["findings"][0]["id"] == "run-not-finished"
+
+
+@pytest.fixture
+def small_disk():
+    Path("disk").mkdir()
+    if subprocess.run(
+        ["mount", "-t", "tmpfs", "-o", "size=8m", "tmpfs", "disk"], capture_output=True
+    ).returncode:
+        pytest.skip("a small disk needs the right to mount one")
+    yield Path("disk")
+    subprocess.run(["umount", "--lazy", "disk"], check=True)
+
+
+def test_a_disk_that_fills_up_is_named_and_loses_nothing(small_disk):
+    out = small_disk / "run"
+    with subprocess.Popen(
+        [NBKIT, "run", "--gpus=0", "--out", out], stderr=subprocess.PIPE, text=True
+    ) as running:
+        wait_until(lambda: any("own_weights" in path.read_text() for path in out.glob("ranks/*l")))
+        subprocess.run(["dd", "if=/dev/zero", f"of={small_disk}/ballast", "bs=4k"], capture_output=True)
+        said = running.communicate(timeout=120)[1]
+
+    assert (running.returncode, "Traceback" in said, processes_of(out)) == (3, False, [])
+    assert json.loads((out / "report.json").read_text())["findings"][0]["id"] == "disk-full"
+    assert any("allreduce" in path.read_text() for path in out.glob("ranks/*l"))

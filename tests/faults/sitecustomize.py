@@ -1,4 +1,4 @@
-"""Puts the fault named in $FAULT into a real Horovod. Python imports this by itself, from PYTHONPATH."""
+"""Puts the fault named in $FAULT into a real stack. Python imports this by itself, from PYTHONPATH."""
 
 import ctypes
 import os
@@ -30,14 +30,13 @@ def spoil(hvd):
     elif FAULT == "wrong-collectives" and IS_LAST:
         hvd.allreduce = lambda *arguments, **options: real["allreduce"](*arguments, **options) + 1
         hvd.broadcast = lambda *arguments: real["broadcast"](*arguments)[::-1]
-        hvd.allgather = lambda *arguments: real["allgather"](*arguments)[1:]
+        hvd.allgather = lambda tensor: real["allgather"](tensor)[int(len(tensor) > 1) :]
     elif FAULT in ENDINGS and IS_LAST:
         hvd.broadcast_variables = lambda *arguments, **options: ENDINGS[FAULT]()
 
 
 ENDINGS = {
-    "exception": lambda: 1 / 0,
-    "segfault": lambda: ctypes.string_at(0),
+    "known-error": lambda: open("/dev/full", "w", buffering=1).write("a checkpoint\n"),  # noqa: PTH123, SIM115
     "quiet-exit": lambda: os._exit(0),
     "hang": lambda: time.sleep(3600),
 }
@@ -49,6 +48,23 @@ class CrashOnImport:
             ctypes.string_at(0)
 
 
+def pretend_to_have_gpus():
+    """PyTorch computes on the CPU, and says GPU. The fake driver then has to do for the rest."""
+    import torch
+
+    torch.version.cuda = "12.4"
+    if "NBKIT_RANK" in os.environ:
+        sys.path.insert(0, os.getcwd())  # noqa: PTH109
+        from nbkit_payload.engines import on_torch
+
+        on_torch.take_device = lambda local_rank, on_gpu: 0 if FAULT == "one-gpu-for-all" else local_rank
+        on_torch._device_name = lambda device: "GPU:0"
+        on_torch.TorchEngine.tensor = lambda self, values: torch.tensor(values)
+        torch.cuda.synchronize = lambda: None
+        real = torch.nn.parallel.DistributedDataParallel
+        torch.nn.parallel.DistributedDataParallel = lambda module, devices: real(module)
+
+
 if FAULT == "crash-on-import":
     sys.meta_path.insert(0, CrashOnImport())
 elif FAULT == "world-of-one":
@@ -58,6 +74,8 @@ elif FAULT == "no-cuda-libraries":
     import tensorflow
 
     tensorflow.test.is_built_with_cuda = lambda: True  # like a CUDA build, it then finds no GPU
+elif FAULT in ("a-gpu-each", "one-gpu-for-all"):
+    pretend_to_have_gpus()
 elif IS_RANK:
     import horovod.tensorflow
 

@@ -4,6 +4,7 @@ They are written as they become known, so a crash loses none that came before it
 """
 
 import json
+import time
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, Dict
@@ -17,6 +18,7 @@ class Journal:
         self.path = path
         self._file = path.open("ab", buffering=0)  # one write a line: threads and the minder share it
         self._arrivals = 0
+        self._ticked_at = 0.0
 
     def record(self, **facts: object) -> None:
         self._file.write(json.dumps(facts).encode() + b"\n")
@@ -28,6 +30,12 @@ class Journal:
         """Call before waiting for the other ranks. In a hang, the lowest count is who they wait for."""
         self._arrivals += 1
         self.record(arrivals=self._arrivals)
+
+    def tick(self) -> None:
+        """A sign of progress from a loop that must not be slowed by writing."""
+        if time.monotonic() - self._ticked_at > 1:
+            self._ticked_at = time.monotonic()
+            self.record(tick=True)
 
 
 def read_journal(path: Path) -> Facts:

@@ -32,7 +32,7 @@ def measure_speed(engine: Engine, size: str, fault: Fault, journal: Journal) -> 
     def on_all_ranks(step: Action) -> float:
         journal.arrive()
         from_every_rank(engine, 0)
-        return median_seconds(step, repeats_within(BUDGET_SECONDS[size], engine, step))
+        return median_seconds(step, repeats_within(BUDGET_SECONDS[size], engine, step), journal)
 
     together = on_all_ranks(warm_step(distributed=True))
     local_step = warm_step(distributed=False)
@@ -41,7 +41,7 @@ def measure_speed(engine: Engine, size: str, fault: Fault, journal: Journal) -> 
     # The fastest, or a straggler would make the others look as if they scaled well.
     is_fastest = from_every_rank(engine, compute).argmin() == engine.rank
     repeats = repeats_within(BUDGET_SECONDS[size], engine, local_step)
-    alone = median_seconds(local_step, repeats) if is_fastest else None
+    alone = median_seconds(local_step, repeats, journal) if is_fastest else None
     journal.record(
         speed=dict(
             parameters=sum(int(np.prod(shape)) for shape in network.shapes),

@@ -46,7 +46,7 @@ def _time_one(engine: Engine, message: int, budget: float, journal: Journal) -> 
     from_every_rank(engine, 0)  # so that nobody's clock runs while another is still checking
     started = time.perf_counter()
     repeats = repeats_within(budget, engine, allreduce)
-    seconds = median_seconds(allreduce, repeats)
+    seconds = median_seconds(allreduce, repeats, journal)
     journal.append("sweep", bytes=message, seconds=seconds, repeats=repeats, result=result)
     return seconds, time.perf_counter() - started
 

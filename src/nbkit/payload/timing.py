@@ -7,6 +7,7 @@ from typing import Callable
 import numpy as np
 
 from .engines.interface import Engine
+from .journal import Journal
 from .workload import Array
 
 Action = Callable[[], object]  # it returns only when the device has finished
@@ -30,5 +31,9 @@ def repeats_within(seconds: float, engine: Engine, action: Action) -> int:
     return int(np.clip(seconds / slowest, FEWEST_REPEATS, MOST_REPEATS))
 
 
-def median_seconds(action: Action, repeats: int) -> float:
-    return median(seconds_of(action) for _ in range(repeats))
+def median_seconds(action: Action, repeats: int, journal: Journal) -> float:
+    times = []
+    for _ in range(repeats):
+        journal.tick()
+        times.append(seconds_of(action))
+    return median(times)

@@ -87,7 +87,7 @@ class Watchdog:
             self._say(PHASES[phase])
         elif time.monotonic() - self._spoke_at > _REMINDER_SECONDS:
             quiet = self.quiet_seconds
-            how = f"no progress for {quiet:.0f} s" if quiet > 5 else "slowly, but making progress"
+            how = f"no progress for {quiet:.0f} s" if quiet > 5 else "making progress"
             self._say(f"still {PHASES[phase]}: {how}")
         self._phase = phase
 

@@ -110,7 +110,7 @@ def _pcie(health: Health, gpu: Gpu, twins: Twins) -> Outcome:
 
 def _nvlink(health: Health, gpu: Gpu, twins: Twins) -> Outcome:
     """A card without a bridge has all links down, so only its twins can show that some should be up."""
-    if health.nvlinks is None:
+    if health.nvlinks is None or health.mig_instances is not None:  # MIG turns them off
         return False
     best = max((twin.nvlinks or () for twin in twins), key=len)
     if len(health.nvlinks) < len(best) and (health.nvlinks or "switch" in best):

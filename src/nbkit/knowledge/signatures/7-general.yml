@@ -18,7 +18,7 @@ signatures:
     examples: ['n1:41:52 [0] NCCL INFO comm 0x1 rank 3 nranks 8 cudaDev 3 busId 1a000 - Init COMPLETE']
   - id: exception
     role: unknown
-    patterns: ['^(\w+\.)*(\w*[A-Za-z0-9])?Error(: (?! *[-+]?[\d.]+(e-?\d+)?%?([ ,]|$))|$)', '^(\w+\.)*\w*Exception(: |$)', '[\w\]][A-Z][a-z]+Error: [A-Za-z\[]',
+    patterns: ['^(\w+\.)*\w*[A-Za-z0-9]Error(: (?! *-?\d*\.\d+(e|[ ,%] *$|,|$| -))|$)', '^(\w+\.)*\w*Exception(: |$)', '[\w\]][A-Z][a-z]+Error: [A-Za-z\[]',
                'terminate called after throwing', 'Fatal Python error']
     message: An exception.
     source: *python

@@ -1,0 +1,172 @@
+"""The rules of a pass on GPUs, on facts that are made up."""
+
+import pytest
+from helpers import finding, ids, write
+from msgspec.structs import replace
+from records import EXACT, HEALTH, gpu_node, gpu_rank, judged, judged_on_gpus, launch, rank, sweep
+
+from nbkit import InputError
+from nbkit.model.measurements import Collective, NcclLog, Sample, Speed, Timing
+from nbkit.model.node import Port
+from nbkit.payload.workload import ResNet50
+from nbkit.readers.nodes import read_node
+from nbkit.rules.links import narrowest_link
+from nbkit.store.nccl_log import read_nccl_log
+
+INFINIBAND = (Port("mlx5_0:1", "InfiniBand", "ACTIVE", 200), Port("mlx5_1:1", "InfiniBand", "ACTIVE", 200))
+WITH_INFINIBAND = gpu_node(HEALTH, HEALTH, ports=INFINIBAND)
+
+
+def both(**changes):
+    return gpu_rank(0, **changes), gpu_rank(1, **changes)
+
+
+def concerns(report):
+    return {id: status for status in ("fail", "warn", "unknown") for id in ids(report, status)}
+
+
+def test_a_sound_pass_says_what_nccl_did():
+    report = judged_on_gpus(*both())
+    assert (concerns(report), report["training"]["backend"]) == ({}, "nccl")
+    assert report["headline"].startswith("Trains on 2 GPU ranks over NCCL.")
+    assert "NCCL 2.27.7 joined all ranks, through P2P" in finding(report, "nccl-not-used")["message"]
+
+
+@pytest.mark.parametrize(
+    ("changes", "expected", "blamed"),
+    [
+        (dict(device="CPU:0", gpu_uuid=None), {"not-on-gpu": "fail"}, [1]),
+        (dict(gpu_uuid="n1-0", sweep=sweep(10)), {"ranks-share-a-gpu": "fail"}, [0, 1]),
+        (dict(gpu_uuid=None), {"ranks-share-a-gpu": "unknown"}, [1]),
+        (dict(nccl=None), {"nccl-not-used": "fail"}, [1]),
+        (dict(nccl=NcclLog("2.27.7", (1,))), {"nccl-not-used": "fail"}, [1]),
+        (dict(nccl=NcclLog("2.27.7", (2,), "Socket", ("SHM",))), {"nvlink-unused": "warn"}, [1]),
+        (dict(nccl=NcclLog("2.27.7", (2,), "Socket", ("NET/Socket",))), {"nccl-over-tcp": "warn"}, [1]),
+        (
+            dict(samples=(Sample(0, slowdowns=("hw_slowdown",)), Sample(1))),
+            {"gpu-throttled-under-load": "warn"},
+            [1],
+        ),
+        (dict(speed=Speed(1, 64, 0.14, 0.13, None)), {"straggler": "warn"}, [1]),
+        (
+            dict(sweep=(*sweep(200)[:2], Timing(256 << 20, 0.002, 5, Collective(9, 1)))),
+            {"wrong-allreduce-of-some-size": "fail"},
+            [1],
+        ),
+    ],
+)
+def test_a_silent_disaster_is_caught_and_pinned_on_its_rank(changes, expected, blamed):
+    report = judged_on_gpus(gpu_rank(0), gpu_rank(1, **changes))
+    assert (concerns(report), report["findings"][0]["ranks"]) == (expected, blamed)
+
+
+def test_nccl_is_not_reported_on_the_stacks_word_alone():
+    assert judged_on_gpus(*both(nccl=None))["training"]["backend"] is None
+
+
+@pytest.mark.parametrize(
+    ("network", "status"), [("Socket", "warn"), ("IB", "pass"), ("AWS Libfabric", "pass"), (None, "unknown")]
+)
+def test_tcp_beside_an_idle_infiniband_card_is_caught(network, status):
+    ranks = both(node=WITH_INFINIBAND, nccl=NcclLog("2.27.7", (2,), network, ("P2P",)))
+    assert finding(judged_on_gpus(*ranks), "nccl-over-tcp")["status"] == status
+
+
+@pytest.mark.parametrize(
+    ("line", "transport"),
+    [
+        ("Ring 00 : 0[0] -> 1[1] via direct shared memory", "SHM"),
+        ("Channel 00 : 0[1a000] -> 1[3d000] via P2P/IPC/read", "P2P"),
+        ("Channel 01/0 : 3[3] -> 2[2] via P2P/CUMEM", "P2P"),
+        ("Channel 00 : 0[0] -> 1[1] via SHM/direct/direct", "SHM"),
+        ("Ring 00 : 1 -> 0 [receive] via NET/Socket/0", "NET/Socket"),
+        ("Channel 00/0 : 0[0] -> 8[0] [send] via NET/IB/0(1)/GDRDMA", "NET/IB"),
+        ("Channel 00/0 : 0[0] -> 8[0] [send] via NET/AWS Libfabric/0/GDRDMA", "NET/AWS Libfabric"),
+    ],
+)
+def test_nccls_log_is_read_across_its_versions(line, transport):
+    lines = (
+        "NCCL version 2.21.5+cuda12.4",
+        "Using network IB",
+        "comm 0x5 rank 0 nranks 4 cudaDev 0 busId 1a000 - Init START",
+        line,
+        "ncclCommInitRank comm 0x5 rank 0 nranks 2 cudaDev 0 nvmlDev 0 busId 1a000 commId 0x1 - Init "
+        "COMPLETE",
+    )
+    log = read_nccl_log("".join(f"n1:7:9 [0] NCCL INFO {line}\n" for line in lines))
+    assert log == NcclLog("2.21.5", (2,), "IB", (transport,))
+
+
+def test_bandwidth_is_as_nccl_tests_defines_it():
+    timing = Timing(8_000_000_000, 2, 5, EXACT)
+    assert (timing.algorithm_gb_s, timing.bus_gb_s(2), timing.bus_gb_s(8)) == (4, 4, 7)
+
+
+def linked(*far_ends, **changes):
+    return gpu_node(*(replace(HEALTH, nvlinks=tuple(ends.split()), **changes) for ends in far_ends))
+
+
+@pytest.mark.parametrize(
+    ("node", "ranks", "gb_s"),
+    [
+        (gpu_node(*[HEALTH] * 8), 8, 240),
+        (linked("bus1 bus2 bus3", "bus0 bus2 bus3", "bus0 bus1 bus3", "bus0 bus1 bus2"), 4, 60),
+        (linked("bus1 bus2 bus3", "bus0 bus2 bus3", "bus0 bus1 bus3", "bus0 bus1 bus2"), 2, 20),
+        (linked("bus1 cpu", "bus0 cpu", "bus3 cpu", "bus2 cpu"), 4, 12),
+        (linked("", "", pcie_generation=3, pcie_width=8), 2, 6),
+    ],
+)
+def test_only_links_between_the_ranks_own_gpus_count(node, ranks, gb_s):
+    assert narrowest_link([gpu_rank(number, ranks, node) for number in range(ranks)]).gb_s == gb_s
+
+
+def test_between_nodes_each_rank_counts_one_port():
+    other = gpu_node(HEALTH, ports=INFINIBAND, name="n2")
+    assert narrowest_link([gpu_rank(0, node=WITH_INFINIBAND), gpu_rank(1, node=other)]).gb_s == 25
+
+
+@pytest.mark.parametrize(
+    ("timings", "status"), [(sweep(200), "pass"), (sweep(200, latency=0.005), "pass"), (sweep(20), "warn")]
+)
+def test_bandwidth_far_below_the_links_warns_but_latency_does_not(timings, status):
+    slow = finding(judged_on_gpus(*both(sweep=timings)), "allreduce-slow")
+    assert (slow["status"], "240 GB/s of 12 NVLinks" in slow["message"]) == (status, True)
+
+
+def test_the_line_that_a_run_suggests_becomes_the_reference_of_later_ones():
+    entry = finding(judged(), "allreduce-slow")["message"].split("`")[1]
+    profile = read_node(write("node.yml", entry))
+
+    def status(gb_s, size=2):
+        ranks = tuple(rank(number, size, sweep=sweep(gb_s)) for number in range(size))
+        return finding(judged(target_node=profile, launch=launch(size), ranks=ranks), "allreduce-slow")[
+            "status"
+        ]
+
+    assert (status(0.9), status(0.4), status(0.4, size=3)) == ("pass", "warn", "skip")
+
+
+@pytest.mark.parametrize(
+    ("entry", "cause"),
+    [("{backend: nccl, ranks: 2}", "no `gb_s:`"), ("{backend: nccl, ranks: 2, gb_s: 0}", "GB/s")],
+)
+def test_a_bad_reference_names_its_line(entry, cause):
+    with pytest.raises(InputError, match=f"node.yml:2: .*{cause}"):
+        read_node(write("node.yml", f"allreduce:\n  - {entry}"))
+
+
+@pytest.mark.parametrize(
+    ("size", "step", "status"), [("large", 0.11, "pass"), ("large", 0.25, "warn"), ("quick", 0.25, "skip")]
+)
+def test_scaling_is_measured_against_one_rank(size, step, status):
+    report = judged_on_gpus(*both(speed=Speed(1, 64, step, 0.1, 0.1)), launch=launch(2, "gpu", size=size))
+    assert (finding(report, "poor-scaling")["status"], report["training"]["scaling_efficiency"]) == (
+        status,
+        0.1 / step,
+    )
+
+
+def test_the_large_network_has_the_weights_of_a_resnet_50():
+    weights = ResNet50().starting_weights(0)
+    batch_norm_and_biases = 53_120 + 1000
+    assert (len(weights), sum(each.size for each in weights)) == (54, 25_557_032 - batch_norm_and_biases)

@@ -1,0 +1,59 @@
+"""`--inject` on real runs. The rules are never told of it, and must find the cause and the rank."""
+
+import socket
+from pathlib import Path
+
+import pytest
+from helpers import HOROVOD_CPU, HOROVOD_TORCH, finding, ids, nbkit_json, trained
+from msgspec.structs import replace
+
+from nbkit import Report
+from nbkit.rules.runs import assess_run
+from nbkit.store.run_folder import RunFolder
+
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("horovod_prefix", "real_cache")]
+
+CAUSES = {
+    "crash": ("rank-killed", "SIGKILL"),
+    "segfault": ("rank-crashed", "Segmentation fault"),
+    "exception": ("rank-raised", "RuntimeError: cannot decode"),
+    "hang": ("rank-hung", "did not arrive"),
+    "slow": ("straggler", "times as long"),
+    "corrupt": ("gradient-corrupt", "step 10"),
+    "nan": ("gradient-not-finite", "step 10"),
+    "singleton": ("wrong-world-size", "size 1"),
+}
+
+
+def assert_found(fault, report, last_rank):
+    first, (id, words) = report["findings"][0], CAUSES[fault]
+    assert (first["id"], first["ranks"], first["hosts"]) == (id, [last_rank], [socket.gethostname()])
+    assert (first["status"], words in first["message"]) == ("warn" if fault == "slow" else "fail", True)
+    assert all(each["is_consequence"] for each in report["findings"][1:] if each["status"] == "fail")
+
+
+@pytest.mark.parametrize("fault", CAUSES)
+def test_a_fault_is_traced_from_the_evidence_alone(fault):
+    report = trained(HOROVOD_CPU, inject=fault, out="run")
+    assert_found(fault, report, last_rank=1)
+    assert (report["training"]["injected"], f"`{fault}` was injected" in report["headline"]) == (fault, True)
+    if fault == "hang":
+        assert finding(report, "rank-hung")["evidence"].splitlines()[0].endswith("in load_batch")
+
+    run = RunFolder(Path("run")).load()
+    untold = replace(
+        run,
+        request=replace(run.request, inject=None),
+        launch=replace(run.launch, plan=replace(run.launch.plan, inject=None), command=()),
+    )
+    assert Report(assess_run(untold)).to_dict()["findings"] == report["findings"]
+
+
+@pytest.mark.parametrize("fault", ["crash", "exception", "nan"])
+def test_without_mpi_the_victims_raise_too_and_are_not_blamed(fault):
+    report = trained(HOROVOD_TORCH, engine="torch-ddp", ranks=3, inject=fault, out="run")
+    assert_found(fault, report, last_rank=2)
+    if fault == "exception":  # the log alone tells as much
+        explained = nbkit_json("explain", "run/logs/training.log")
+        assert (explained["findings"][0]["id"], explained["findings"][0]["ranks"]) == ("unknown-error", [2])
+        assert "peer-gone" in ids(explained, "unknown")
