@@ -50,7 +50,7 @@ def make_plan(request: Facts, gpus: List[Facts], frameworks: List[Facts]) -> Opt
     if not usable:
         return None
     if wanted is None:
-        # NCCL cannot join slices of a GPU.
+        # Only the newest NCCLs can join slices of a GPU.
         sliced = any((gpu.get("health") or {}).get("mig_instances") for gpu in gpus)
         wanted = 0 if not on_gpus else 1 if sliced else len(gpus)
     return {

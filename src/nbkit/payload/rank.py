@@ -32,6 +32,8 @@ def _work(place: Place, plan: Facts, journal: Journal) -> None:
     journal.record(pid=os.getpid(), node=node, phase="import")
     fault = Fault(plan["inject"] if place.rank == plan["ranks"] - 1 else None)
     _keep_nccl_log(journal.path.with_suffix(".nccl"))
+    # Ranks share the node's cores, and a BLAS that spins on all of them makes a step five times as long.
+    os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")
     started = time.monotonic()
     module = importlib.import_module(f".engines.{plan['engine'].replace('-', '_')}", __package__)
     journal.record(phase="init", import_seconds=time.monotonic() - started, libraries=loaded_libraries())

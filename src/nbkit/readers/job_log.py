@@ -20,7 +20,7 @@ from nbkit.model.origin import Origin
 from nbkit.readers.log_prefixes import Speech, process_of, ranks_in, speeches
 
 BLOCK_BYTES = 1 << 20
-MOST_ALIKE = 20_000  # lines that differ only in their numbers; later ones are passed over
+MOST_ALIKE = 50_000  # lines that differ only in their numbers; later ones are passed over
 MOST_KINDS = 50  # of unknown errors
 _LONGEST_SPEECH = 2000
 _LOOK_AROUND = 8  # lines
@@ -83,12 +83,13 @@ class LogReader:
     def read(
         self, name: str, stream: IO[bytes], on_block: Callable[[int], object] = lambda size: None
     ) -> None:
-        line = 1
+        line, is_open = 1, False
         for block in _blocks(stream):
             on_block(len(block))
             self._read_block(name, line, _COLOUR.sub(b"", block).replace(b"\0", b""))
             line += block.count(b"\n")
-            self.lines += block.count(b"\n") + (not block.endswith(b"\n"))
+            is_open = bool(block) and not block.endswith(b"\n")
+        self.lines += line - 1 + is_open
 
     def read_text(self, name: str, text: str) -> None:
         self.read(name, io.BytesIO(text.encode(errors="replace")))
@@ -96,11 +97,11 @@ class LogReader:
     def _read_block(self, name: str, first_line: int, block: bytes) -> None:
         shapes = words_only(block).split(b"\n")
         suspects = {
-            shape: patterns
+            shape: (kind, patterns)
             for shape in set(shapes)
-            if not self._keywords.isdisjoint(shape.split())
-            and self._examined[hash(shape)] < MOST_ALIKE
-            and (patterns := self._patterns_for(shape))
+            if not self._keywords.isdisjoint(words := shape.split())
+            and self._examined[kind := hash(tuple(words))] < MOST_ALIKE
+            and (patterns := self._patterns_for(set(words)))
         }
         if not suspects:
             return
@@ -109,12 +110,12 @@ class LogReader:
         lines = block.decode(errors="replace").split("\n")
         for index, shape in enumerate(shapes):
             if shape in suspects:
-                self._examined[hash(shape)] += 1
+                kind, patterns = suspects[shape]
+                self._examined[kind] += 1
                 for speech in speeches(lines[index]):
-                    self._examine(speech, suspects[shape], Origin(name, first_line + index, ""), lines, index)
+                    self._examine(speech, patterns, Origin(name, first_line + index, ""), lines, index)
 
-    def _patterns_for(self, shape: bytes) -> list[_Pattern]:
-        words = set(shape.split())
+    def _patterns_for(self, words: set[bytes]) -> list[_Pattern]:
         possible = (pattern for word in words & self._keywords for pattern in self._patterns[word])
         return sorted(
             (pattern for pattern in possible if pattern.words <= words), key=lambda each: each.order

@@ -71,7 +71,7 @@ def training_plot(run: RunRecord) -> Plot | None:
             norms.plot(numbers, [step.gradient_norm for step in rank.steps], **look)
             times.plot(numbers[1:], [step.seconds * 1000 for step in rank.steps[1:]], **look)
         losses.set(title="Loss", xlabel="step", ylabel="cross-entropy", ylim=(0, None))
-        norms.set(title="Own gradients, before the allreduce", xlabel="step", ylabel="norm", ylim=(0, None))
+        norms.set(title="Each rank's own gradients", xlabel="step", ylabel="norm", ylim=(0, None))
         times.set(title="Step time, after the first", xlabel="step", ylabel="ms", ylim=(0, None))
         _legend(losses, ranks)
 
@@ -92,7 +92,9 @@ def bandwidth_plot(run: RunRecord) -> Plot | None:
         times.yaxis.set_major_formatter("{x:g}")
         times.minorticks_off()
         rates.set(title="Bus bandwidth of an allreduce", ylabel="GB/s", ylim=(0, None))
-        times.set(title="Its median time", ylabel="ms")
+        decades = [math.log10(each.seconds * 1000) for each in timings]
+        span = 10.0 ** math.floor(min(decades)), 10.0 ** math.ceil(max(decades) + 0.01)
+        times.set(title="Its median time", ylabel="ms", ylim=span)
         for panel in (rates, times):
             panel.set_xticks(sizes[::2], [bytes_text(each.bytes) for each in timings[::2]])
             panel.set(xlabel="message")

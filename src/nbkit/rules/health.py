@@ -13,7 +13,7 @@ RETIREMENT = "https://docs.nvidia.com/deploy/dynamic-page-retirement/"
 MIG = "https://docs.nvidia.com/datacenter/tesla/mig-user-guide/"
 
 MANY_CORRECTED_ERRORS = 1000  # a few are normal, and harmless
-MANY_RETIRED_PAGES = 60  # the table has room for 64
+MANY_RETIRED_PAGES = 60  # a sound GPU retires a handful in its life
 BUSY_SHARE, BUSY_MIB = 0.1, 1024  # the driver and a desktop take less than one or the other
 SLOWDOWNS = {
     "hw_slowdown": "a hardware slowdown",
@@ -78,9 +78,7 @@ def _repairs(health: Health, gpu: Gpu, twins: Twins) -> Outcome:
     if health.repair_failed:
         return Trouble("fail", "could not remap a row of bad memory", replace)
     if (health.retired_pages or 0) >= MANY_RETIRED_PAGES:
-        return Trouble(
-            "warn", f"has retired {health.retired_pages} pages of bad memory, nearly all it can", replace
-        )
+        return Trouble("warn", f"has retired {health.retired_pages} pages of bad memory", replace)
     if health.repair_pending:
         return Trouble("warn", "has bad memory that it can take out of use only at its next reset", _RESET)
     return health.retired_pages is not None or health.remapped_rows is not None
@@ -145,7 +143,7 @@ _RULES = (
         _mig,
         ("mig",),
         "MIG slices",
-        "MIG is on: a process gets one slice, and NCCL cannot join slices.",
+        "MIG is on: a process gets one slice, and NCCL before 2.31 cannot join them.",
     ),
     Rule(
         _check("gpu-in-use"),

@@ -1,7 +1,7 @@
 # The files are read in the order of their names, and the first signature that matches a line counts.
 # So the harmless look-alikes come first, and the general patterns last.
 sources:
-  tf: &tf https://github.com/tensorflow/tensorflow/issues/45848
+  tf: &tf https://github.com/tensorflow/tensorflow/issues/42738
   nccl: &nccl https://github.com/NVIDIA/nccl/tree/v2.27.7-1/src
   ompi: &ompi https://github.com/open-mpi/ompi/tree/v4.1.6
 
@@ -74,6 +74,18 @@ signatures:
     message: TensorFlow does without one of its graph optimizers, or without its profiler.
     source: https://github.com/tensorflow/tensorflow/issues/34499
     examples: ['E tensorflow/core/grappler/optimizers/meta_optimizer.cc:954] layout failed: INVALID_ARGUMENT: Size of values 0']
+  - id: xla-is-tuning
+    role: harmless
+    patterns: ['Delay kernel timed out', 'slow_operation_alarm\.cc']
+    message: XLA is timing its kernels, and finds some of them slow.
+    source: https://github.com/tensorflow/tensorflow/issues/73487
+    examples: ['E cuda_timer.cc:86] Delay kernel timed out: measured time has sub-optimal accuracy.']
+  - id: protobuf-lacks-get-prototype
+    role: harmless
+    patterns: ['MessageFactory. object has no attribute .GetPrototype']
+    message: TensorFlow misses a function of older protobufs as it is imported, and goes on.
+    source: https://github.com/tensorflow/tensorflow/issues/109469
+    examples: ["AttributeError: 'MessageFactory' object has no attribute 'GetPrototype'"]
   - id: open-mpi-skips-a-transport
     role: harmless
     patterns: ['infiniband ports on a device\b', 'mca_base_component_repository_open: .*\(ignored\)',
@@ -86,7 +98,7 @@ signatures:
     role: harmless
     patterns: ['\(errno: 97 - Address family not supported by protocol\)']
     message: PyTorch tries IPv6 first, and then IPv4.
-    source: https://github.com/pytorch/pytorch/issues/74824
+    source: https://github.com/pytorch/pytorch/issues/94286
     examples: ['[c10d] The client socket cannot be initialized to connect to [n1]:29500 (errno: 97 - Address family not supported by protocol).']
   - id: torchvision-without-images
     role: harmless
@@ -96,7 +108,7 @@ signatures:
     examples: ["UserWarning: Failed to load image Python extension: 'libjpeg.so.9: cannot open shared object file'"]
   - id: loss-scale-lowered
     role: harmless
-    patterns: ['(?i)overflow\W+ (rank \d+ )?skipping step']
+    patterns: ['(?i)overflow\W+ (rank \d+ )?skipping step(?!.*( to|scale:) (\d\S*e-\d|0\.0))']
     message: Mixed precision skips a step while it finds its loss scale.
     source: https://github.com/NVIDIA/apex/issues/318
     examples: ['Gradient overflow.  Skipping step, loss scaler 0 reducing loss scale to 32768.0']

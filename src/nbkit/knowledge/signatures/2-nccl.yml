@@ -66,6 +66,13 @@ signatures:
     fix: Let the ranks of a node see all its GPUs, with --gpus-per-node and not --gpus-per-task. NCCL_P2P_DISABLE=1 gets round it.
     source: https://github.com/NVIDIA/nccl/issues/1066
     examples: ["transport/p2p.cc:224 NCCL WARN Cuda failure 'invalid argument'"]
+  - id: peer-mapping-failed
+    patterns: ['peer mapping resources exhausted', 'Cuda failure .*mapping of buffer object failed']
+    components: [nccl, gpu]
+    message: The driver could not map one GPU's memory into another, as with more than eight GPUs on PCIe.
+    fix: Set NCCL_P2P_DISABLE=1, or use fewer GPUs of the node.
+    source: https://github.com/NVIDIA/nccl-tests/issues/324
+    examples: ["NCCL WARN Cuda failure 711 'peer mapping resources exhausted'"]
   - id: no-socket-interface
     patterns: ['(?i)no (socket |usable listening )?interface found', 'Unable to find (interface|address) for']
     components: [network, nccl]
@@ -83,7 +90,8 @@ signatures:
     examples: ['n1:7:9 [0] NCCL INFO Bootstrap : Using lo:127.0.0.1<0>']
   - id: nccl-cannot-connect
     role: symptom
-    patterns: ['NCCL WARN .*(Call to connect|[Cc]onnect to \S+ (failed|returned)|connect returned)', 'socketStartConnect: Connect to']
+    patterns: ['NCCL WARN .*(Call to connect|[Cc]onnect to \S+ (failed|returned)|connect returned)', 'socketStartConnect: Connect to',
+               'socketFinalizeAccept: wrong (type|magic)']
     components: [network, nccl]
     message: NCCL could not connect to another rank.
     fix: Name a routable interface in NCCL_SOCKET_IFNAME, or exclude the others (^lo,docker0), and see that no firewall is in the way.
@@ -126,7 +134,8 @@ signatures:
     examples: ['UnknownError: ncclAllReduce failed: invalid data type']
   - id: collective-timed-out
     role: symptom
-    patterns: ['Watchdog caught collective operation timeout', 'Timed out waiting \d+ms for (send|recv) operation']
+    patterns: ['Watchdog caught collective operation timeout', 'Timed out waiting \d+ms for (send|recv) operation', 'Heartbeat monitor timed out',
+               'watchdog got stuck for', 'retrieving ncclUniqueId from .*timeout']
     components: [nccl, network]
     message: A collective timed out, since some rank never joined it. The ranks that say so are those that waited.
     fix: Look at the ranks that are silent. Every rank must call the same collectives in the same order, so uneven data can do this.

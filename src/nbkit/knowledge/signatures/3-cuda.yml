@@ -26,7 +26,8 @@ signatures:
     examples: ['Allocator (GPU_0_bfc) ran out of memory trying to allocate 2.1GiB with freed_by_count=0. The caller indicates that this is not a failure']
   - id: gpu-allocation-failed
     role: symptom
-    patterns: ['CUDA_ERROR_OUT_OF_MEMORY', 'Dst tensor is not initialized', 'CUBLAS_STATUS_NOT_INITIALIZED']
+    patterns: ['CUDA_ERROR_OUT_OF_MEMORY', 'Dst tensor is not initialized', 'CUBLAS_STATUS_NOT_INITIALIZED',
+               'Blas (x|S)?GEMM launch failed', 'BLAS operation using StreamExecutor without BLAS support']
     components: [gpu, memory]
     message: GPU memory could not be had, often since another process or rank holds it.
     fix: See with nvidia-smi who is on that GPU. Pin each rank to one GPU, set TF_FORCE_GPU_ALLOW_GROWTH=true, or use a smaller batch size.
@@ -153,6 +154,21 @@ signatures:
     fix: Restart the container.
     source: https://github.com/NVIDIA/nvidia-docker/issues/1671
     examples: ['Failed to initialize NVML: Unknown Error']
+  - id: cuda-did-not-start
+    role: symptom
+    patterns: ['CUDA unknown error - this may be due to', 'CUDA driver initialization failed']
+    components: [driver]
+    message: CUDA could not start, and does not say why.
+    fix: Set CUDA_VISIBLE_DEVICES before Python starts. If nvidia-smi works and this stays, have nvidia_uvm reloaded or the node rebooted.
+    source: https://github.com/replicate/cog-svd/issues/11
+    examples: ['RuntimeError: CUDA unknown error - this may be due to an incorrectly set up environment']
+  - id: tensor-on-wrong-device
+    patterns: ['Expected all tensors to be on the same device', 'No backend type associated with device type']
+    components: [pytorch]
+    message: A tensor is on the CPU, or on another GPU than this rank's.
+    fix: Call torch.cuda.set_device(local_rank) first, and move the model and every batch to that device.
+    source: https://github.com/Stability-AI/stablediffusion/issues/106
+    examples: ['RuntimeError: Expected all tensors to be on the same device, but found at least two devices']
   - id: cuda-after-fork
     patterns: ['Cannot re-initialize CUDA in forked subprocess']
     components: [cuda, python]
@@ -192,7 +208,8 @@ signatures:
     examples: ['RuntimeError: cuDNN error: CUDNN_STATUS_EXECUTION_FAILED_CUDART']
   - id: cudnn-failed
     role: symptom
-    patterns: ['CUDNN_STATUS_(INTERNAL_ERROR|NOT_INITIALIZED|EXECUTION_FAILED)', 'Failed to get convolution algorithm', 'DNN library (is not found|initialization failed)']
+    patterns: ['CUDNN_STATUS_(INTERNAL_ERROR|NOT_INITIALIZED|EXECUTION_FAILED)', 'Failed to get convolution algorithm', 'DNN library (is not found|initialization failed)',
+               'Unable to find a valid cuDNN algorithm', 'no valid convolution algorithms available']
     components: [cudnn, gpu]
     message: cuDNN could not start or run. Most often the GPU's memory is already taken.
     fix: Set TF_FORCE_GPU_ALLOW_GROWTH=true (memory growth), put one process on each GPU, and see that cuDNN is the version that the framework needs.

@@ -79,6 +79,28 @@ signatures:
     fix: Build the same model on every rank, and give each the same shape and dtype, the last batch too.
     source: *code
     examples: ['FailedPreconditionError: Mismatched ALLREDUCE tensor shapes: One rank sent a tensor of shape [3]']
+  - id: gradients-reduced-twice
+    patterns: ['Gradients were computed more than backward_passes_per_step', 'Expected to mark a variable ready only once',
+               'tensor with the same name as another tensor']
+    components: [horovod, pytorch]
+    message: A gradient or tensor was handed to the allreduce twice in one step.
+    fix: Call backward once a step, or say how often (backward_passes_per_step; no_sync or static_graph). Give each collective its own name.
+    source: https://github.com/horovod/horovod/issues/2466
+    examples: ['RuntimeError: Expected to mark a variable ready only once.']
+  - id: local-rank-argument
+    patterns: ['unrecognized arguments: --local[-_]rank']
+    components: [pytorch]
+    message: The launcher passes --local-rank (before PyTorch 2, --local_rank), and the script does not take it.
+    fix: Start it with torchrun, and read the variable LOCAL_RANK. Or accept both spellings.
+    source: https://github.com/skycrapers/TecoGAN-PyTorch/issues/31
+    examples: ['train.py: error: unrecognized arguments: --local-rank=0']
+  - id: address-families-differ
+    patterns: ['address family mismatch']
+    components: [network]
+    message: Gloo has an IPv4 address on one host and an IPv6 address on another.
+    fix: Name the same interface on every host in GLOO_SOCKET_IFNAME.
+    source: https://github.com/pytorch/gloo/issues/268
+    examples: ['RuntimeError: [gloo/transport/tcp/pair.cc:210] address family mismatch']
   - id: not-initialised
     patterns: ['Horovod has not been initialized', 'Default process group (has not been|is not) initialized']
     components: [horovod]

@@ -30,7 +30,7 @@ signatures:
     examples: ['There are not enough slots available in the system to satisfy the 8 slots']
   - id: ssh-refused
     patterns: ['Permission denied \(publickey', 'Permission denied, please try again', 'Host key verification failed',
-               'could not connect to some hosts via ssh', 'SSH was not successful for host (?P<host>[\w.-]*\w)',
+               'could not connect to some hosts via ssh', '(SSH was|ssh) not successful for host (?P<host>[\w.-]*\w)',
                'ssh: (connect to host|Could not resolve hostname) (?P<host>[\w.-]*\w)', 'Access denied by pam_slurm_adopt']
     components: [network, mpi]
     message: The launcher could not log in to another host over SSH without being asked anything.
@@ -68,6 +68,34 @@ signatures:
     fix: Exclude such interfaces (--mca btl_tcp_if_exclude lo,docker0), or name the right one in btl_tcp_if_include; and check the firewall.
     source: *horovod
     examples: ['WARNING: Open MPI failed to TCP connect to a peer MPI process.']
+  - id: program-not-found
+    patterns: ['was unable to (find the specified executable|launch the specified application)', 'execvp error on file']
+    components: [mpi]
+    message: The launcher cannot find the program on some host, or may not run it.
+    fix: Give its full path, on a file system that every node has, and activate the environment first.
+    source: https://github.com/fastpm/fastpm/issues/101
+    examples: ['mpirun was unable to find the specified executable file, and therefore']
+  - id: cannot-bind-to-cores
+    patterns: ['request was made to bind to that would result in binding', 'CPU binding outside of job step allocation', 'Unable to satisfy cpu bind request']
+    components: [mpi, slurm]
+    message: The ranks cannot be bound to cores as asked.
+    fix: Use --bind-to none (srun, --cpu-bind=none). For a job submitted from inside another, unset SLURM_CPU_BIND and its kin.
+    source: https://github.com/chapel-lang/chapel/issues/26788
+    examples: ['srun: error: CPU binding outside of job step allocation, allocated CPUs are: 0xF0.']
+  - id: own-name-unknown
+    patterns: ['gethostbyname failed']
+    components: [network, mpi]
+    message: A host's name does not resolve.
+    fix: Have it put in /etc/hosts or the DNS.
+    source: https://github.com/pmodels/mpich/issues/4710
+    examples: ['MPID_nem_tcp_init(373).............: gethostbyname failed, n1 (errno 0)']
+  - id: no-fabric-provider
+    patterns: ['OFI (addrinfo|fi_getinfo)\(\) failed']
+    components: [mpi, network]
+    message: libfabric has no provider for what MPI asks of it.
+    fix: Unset FI_PROVIDER, or set it to one that `fi_info -l` lists, such as tcp.
+    source: https://github.com/pmodels/mpich/issues/6336
+    examples: ['find_provider(2683)..........: OFI fi_getinfo() failed (ofi_init.c:2683:find_provider:No data available)']
   - id: mpirun-as-root
     patterns: ['has detected an attempt to run as root']
     components: [mpi]
@@ -122,6 +150,14 @@ signatures:
     fix: Hold --partition, --gres, --mem, --time and --account against `sinfo -o "%P %G %m %c %l"`.
     source: *slurm
     examples: ['sbatch: error: Batch job submission failed: Requested node configuration is not available']
+  - id: slurm-does-not-answer
+    role: symptom
+    patterns: ['Unable to contact slurm controller', 'Socket timed out on send/recv operation']
+    components: [slurm]
+    message: Slurm's controller is down or overloaded.
+    fix: Try again later; `scontrol ping` tells when it is back. Look in squeue first, since the job may have been taken.
+    source: https://github.com/facebookincubator/submitit/issues/1659
+    examples: ['sbatch: error: Batch job submission failed: Unable to contact slurm controller (connect failure)']
   - id: step-cannot-start
     role: symptom
     patterns: ['step creation (temporarily|still) disabled, retrying']
@@ -153,7 +189,7 @@ signatures:
     components: [arch]
     message: The program uses instructions that this CPU lacks, most often AVX.
     fix: Use nodes with a newer CPU (`grep avx /proc/cpuinfo`), or a build for this instruction set, from conda-forge or from source.
-    source: https://github.com/tensorflow/tensorflow/issues/18322
+    source: https://github.com/tensorflow/tensorflow/issues/17411
     examples: ['./job.sh: line 4: 812 Illegal instruction     (core dumped) python train.py']
   - id: bus-error
     role: symptom

@@ -32,8 +32,9 @@ signatures:
     fix: Pin protobuf<3.21 (3.20.3), or upgrade the package in the traceback. PROTOCOL_BUFFERS_PYTHON_IMPLEMENTATION=python is a slow way round.
     source: https://github.com/tensorflow/tensorflow/issues/56266
     examples: ['TypeError: Descriptors cannot not be created directly.']
-  - id: protobuf-too-old
-    patterns: ['cannot import name .(builder|runtime_version). from .google\.protobuf', 'Protobuf Gencode/Runtime (major )?versions']
+  - id: protobuf-mismatch
+    patterns: ['cannot import name .(builder|runtime_version). from .google\.protobuf', 'Protobuf Gencode/Runtime (major )?versions',
+               'version \S+ of the Protocol Buffer runtime library']
     components: [protobuf]
     message: protobuf is not the version that this code was generated for.
     fix: Install the protobuf version that the framework asks for; `pip check` names it.
@@ -75,6 +76,13 @@ signatures:
     fix: Install the NumPy version that it was built for (often numpy<2, or an upgrade), or reinstall it with --no-cache-dir.
     source: https://numpy.org/doc/stable/user/troubleshooting-importerror.html
     examples: ['ValueError: numpy.dtype size changed, may indicate binary incompatibility. Expected 96 from C header']
+  - id: numpy-too-old
+    patterns: ['No module named .numpy\.(_core|exceptions|typing|dtypes)\b']
+    components: [numpy]
+    message: This NumPy is older than the one that a package, or a pickled file, was made with.
+    fix: Upgrade NumPy; 1.26 also reads the pickles of NumPy 2.
+    source: https://numpy.org/doc/stable/numpy_2_0_migration_guide.html
+    examples: ["ModuleNotFoundError: No module named 'numpy._core'"]
   - id: tensorflow-1-code
     patterns: ['module .tensorflow. has no attribute .(Session|placeholder|contrib|ConfigProto|get_default_graph|GPUOptions)\b', 'No module named .tensorflow\.contrib']
     components: [tensorflow]
@@ -124,6 +132,13 @@ signatures:
     fix: Free some space or write elsewhere, such as to scratch. `df -h`, `df -i` and `quota` tell which; look at TMPDIR and ~/.cache too.
     source: *errno
     examples: ['OSError: [Errno 28] No space left on device']
+  - id: file-damaged
+    patterns: ['PytorchStream(Reader|Writer) failed', '(DataLossError|Data loss|DATA_LOSS): .*(corrupted|truncated) record']
+    components: [disk]
+    message: A checkpoint or data file is cut short or damaged, as when a disk fills up or several ranks write it at once.
+    fix: Check the free space and your quota, let only one rank write each file, and make this one again.
+    source: https://github.com/tensorflow/tensorflow/issues/21772
+    examples: ['RuntimeError: PytorchStreamReader failed reading zip archive: failed finding central directory']
   - id: file-system-failed
     patterns: ['Stale (NFS )?file handle', 'Error: .*(Input/output error|Transport endpoint is not connected|Read-only file system)', 'unable to lock file, errno']
     components: [disk]
@@ -155,7 +170,7 @@ signatures:
     examples: ['MemoryError', "terminate called after throwing an instance of 'std::bad_alloc'"]
   - id: loss-not-finite
     patterns: ['(?i)\bloss(\W\W?\W?| is | became )(nan|inf)\b', 'Invalid loss, terminating training', 'Model diverged with loss', 'Tensor had NaN values',
-               'returned nan values in its']
+               'returned nan values in its', 'reducing loss scale to (\d\S*e-\d|0\.0)']
     components: []
     message: The loss became NaN or infinite, so training has diverged.
     fix: Lower the learning rate or warm it up, clip the gradients, and look for bad input. If it starts on one node each time, suspect that node's GPU.
