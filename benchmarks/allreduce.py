@@ -6,50 +6,70 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
-from statistics import median
+from statistics import fmean
 
-ROUNDS = 5
+ROUNDS = 9
 NBKIT = [sys.executable, "-m", "nbkit"]
-BARE_LOOP = """
-import json, statistics, sys, time
+STACKS = {
+    "horovod-tensorflow": "horovod-cpu",
+    "torch-ddp": str(Path(__file__).resolve().parent.parent / "tests/stacks/horovod-torch.yml"),
+}
+SET_UP = {
+    "horovod-tensorflow": """
 import horovod.tensorflow as hvd, tensorflow as tf
 hvd.init()
-medians = {}
+ones, allreduce = tf.ones, lambda tensor: hvd.allreduce(tensor, op=hvd.Sum)
+""",
+    "torch-ddp": """
+import os, torch
+torch.set_num_threads(1)
+store = f"file://{os.getcwd()}/store"
+torch.distributed.init_process_group("gloo", store, rank=int(os.environ["PMI_RANK"]), world_size=2)
+ones, allreduce = torch.ones, torch.distributed.all_reduce
+""",
+}
+BARE_LOOP = """
+import json, os, statistics, sys, time
+medians = []
 for size in json.loads(sys.argv[1]):
-    tensor, times = tf.ones(size // 4), []
-    for _ in range(22):
+    tensor, times = ones(size // 4), []
+    for _ in range(22 if size > 1 << 20 else 102):
         started = time.perf_counter()
-        hvd.allreduce(tensor, op=hvd.Sum)
+        allreduce(tensor)
         times.append(time.perf_counter() - started)
-    medians[size] = statistics.median(times[2:])
-if hvd.rank() == 0:
-    print(json.dumps(list(medians.items())))
+    medians.append((size, statistics.median(times[2:])))
+if os.environ["PMI_RANK"] == "0":
+    print(json.dumps(medians))
 """
 
 
-def by_nbkit() -> dict[int, float]:
+def output_of(command: list[str], env: dict[str, str] | None = None) -> str:
     with tempfile.TemporaryDirectory() as folder:
-        command = [*NBKIT, "run", "horovod-cpu", "--gpus=0", "--format=json"]
-        said = subprocess.run(command, cwd=folder, check=True, capture_output=True).stdout
+        return subprocess.run(command, cwd=folder, env=env, check=True, capture_output=True, text=True).stdout
+
+
+def by_nbkit(engine: str) -> dict[int, float]:
+    said = output_of([*NBKIT, "run", STACKS[engine], f"--engine={engine}", "--gpus=0", "--format=json"])
     return {each["bytes"]: each["seconds"] for each in json.loads(said)["training"]["allreduce"]}
 
 
-def by_bare_loop(prefix: Path, sizes: list[int]) -> dict[int, float]:
-    command = ["mpiexec", "-n", "2", "python", "-c", BARE_LOOP, json.dumps(sizes)]
-    activated = {**os.environ, "PATH": f"{prefix}/bin:{os.environ['PATH']}"}
-    return dict(json.loads(subprocess.run(command, env=activated, check=True, capture_output=True).stdout))
+def by_bare_loop(engine: str, sizes: list[int]) -> dict[int, float]:
+    prefix = output_of([*NBKIT, "create", STACKS[engine]]).strip()
+    command = ["mpiexec", "-n", "2", "python", "-c", SET_UP[engine] + BARE_LOOP, json.dumps(sizes)]
+    return dict(json.loads(output_of(command, {**os.environ, "PATH": f"{prefix}/bin:{os.environ['PATH']}"})))
 
 
 def main() -> None:
-    prefix = Path(subprocess.check_output([*NBKIT, "create", "horovod-cpu"], text=True).strip())
-    rounds = []
-    for _ in range(ROUNDS):
-        ours = by_nbkit()
-        rounds.append((ours, by_bare_loop(prefix, list(ours))))
-    print("      bytes   nbkit, ms   bare loop, ms   ratio (0.85 to 1.15)")
-    for size in min((ours for ours, _ in rounds), key=len):
-        ours, bare = (median(times[size] for times in side) for side in zip(*rounds, strict=True))
-        print(f"{size:11,} {ours * 1000:11.2f} {bare * 1000:15.2f} {ours / bare:7.2f}")
+    for engine in STACKS:
+        rounds = []
+        for _ in range(ROUNDS):
+            ours = by_nbkit(engine)
+            rounds.append((ours, by_bare_loop(engine, list(ours))))
+        print(f"{engine}\n      bytes   nbkit, ms   bare, ms   ratio (0.85 to 1.15)   bare, least to most")
+        for size in min((ours for ours, _ in rounds), key=len):
+            ours, bare = ([times[size] * 1000 for times in side] for side in zip(*rounds, strict=True))
+            means = f"{fmean(ours):11.2f} {fmean(bare):10.2f} {fmean(ours) / fmean(bare):7.2f}"
+            print(f"{size:11,} {means} {min(bare):23.2f} to {max(bare):.2f}")
 
 
 if __name__ == "__main__":
