@@ -29,6 +29,7 @@ bench: .venv/.runtime
 	$(BIN)/python benchmarks/check_time.py
 	$(BIN)/python benchmarks/allreduce.py
 	$(BIN)/python benchmarks/explain_time.py
+	$(BIN)/python benchmarks/summary_time.py
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

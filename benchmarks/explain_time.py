@@ -2,14 +2,12 @@
 
 import random
 import string
-import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Callable
 from pathlib import Path
 
-import psutil
+from measuring import measured
 
 SIZE = 10**9
 DISTINCT_BYTES = 20 * 10**6  # then it repeats, long after the reader has forgotten
@@ -47,18 +45,6 @@ def write_log(path: Path, line_of: Callable[[int], str]) -> None:
         part += f"[1,{rank}]<stdout>:{line_of(rank)}\n".encode()
     with path.open("wb") as log:
         log.writelines([*[part] * (SIZE // DISTINCT_BYTES), LAST_LINE.encode()])
-
-
-def measured(command: list[str]) -> tuple[float, float, str]:
-    """Seconds, peak MB and output."""
-    started, peak = time.perf_counter(), 0
-    with tempfile.TemporaryFile("w+") as output:
-        process = psutil.Popen(command, stdout=output, stderr=subprocess.DEVNULL)
-        while process.poll() is None:
-            peak = max(peak, process.memory_info().rss)
-            time.sleep(0.05)
-        output.seek(0)
-        return time.perf_counter() - started, peak / 1e6, output.read()
 
 
 def main() -> None:

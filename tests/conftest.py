@@ -3,17 +3,40 @@ import socket
 from pathlib import Path
 
 import pytest
-from helpers import HOROVOD_CPU, compile_library, nbkit, write
+from cluster import started_cluster
+from helpers import HOROVOD_CPU, HOROVOD_TORCH, compile_library, created, write
 
 TESTS = Path(__file__).parent
 
 
+@pytest.fixture(scope="session")
+def path_without_slurm(tmp_path_factory):
+    """$PATH, with each folder that holds Slurm's commands swapped for one of links to its other programs."""
+    slurm = {"sbatch", "squeue", "scancel", "srun"}
+
+    def cleaned(folder):
+        if not (folder / "sbatch").exists():
+            return folder
+        links = tmp_path_factory.mktemp("bin")
+        for program in (each for each in folder.iterdir() if each.name not in slurm):
+            (links / program.name).symlink_to(program)
+        return links
+
+    return os.pathsep.join(str(cleaned(Path(folder))) for folder in os.get_exec_path())
+
+
 @pytest.fixture(autouse=True)
-def own_surroundings(tmp_path, monkeypatch):
+def own_surroundings(tmp_path, monkeypatch, path_without_slurm):
     """No test sees the developer's cache, kernels, active environment or current folder."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("NBKIT_CACHE", str(tmp_path / "cache"))
     monkeypatch.setenv("JUPYTER_DATA_DIR", str(tmp_path / "jupyter"))
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
+    monkeypatch.setenv("NBKIT_SITE", str(write(tmp_path / "site/nbkit.toml", "")))
+    # Nor a Slurm of the machine's own, to which it might submit.
+    monkeypatch.setenv("PATH", path_without_slurm)
+    for name in [name for name in os.environ if name.startswith(("SLURM", "JUPYTERHUB_"))]:
+        monkeypatch.delenv(name)
     for name in (
         "VIRTUAL_ENV",
         "CONDA_PREFIX",
@@ -22,6 +45,17 @@ def own_surroundings(tmp_path, monkeypatch):
         "CONDA_OVERRIDE_CUDA",
     ):
         monkeypatch.delenv(name, raising=False)
+
+
+@pytest.fixture(scope="session")
+def torch_prefix(lasting_cache):
+    return created(HOROVOD_TORCH, lasting_cache)
+
+
+@pytest.fixture
+def cluster(real_cache):
+    with started_cluster() as started:
+        yield started
 
 
 @pytest.fixture
@@ -44,9 +78,7 @@ def real_cache(lasting_cache, monkeypatch):
 
 @pytest.fixture(scope="session")
 def horovod_prefix(lasting_cache):
-    made = nbkit("create", HOROVOD_CPU, NBKIT_CACHE=lasting_cache)
-    assert made.returncode == 0, made.stderr
-    return Path(made.stdout.strip())
+    return created(HOROVOD_CPU, lasting_cache)
 
 
 @pytest.fixture

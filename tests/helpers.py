@@ -34,6 +34,12 @@ def nbkit_json(*arguments, **variables):
     return report
 
 
+def created(stack, cache):
+    made = nbkit("create", stack, NBKIT_CACHE=cache)
+    assert made.returncode == 0, made.stderr
+    return Path(made.stdout.strip())
+
+
 def refusal(done):
     """The one line of a command that met bad input."""
     assert (done.returncode, done.stdout) == (2, ""), done.stderr
@@ -66,9 +72,15 @@ def processes_of(folder):
     ]
 
 
+def need(condition, what):
+    """CI installs all that the tests need, so there nothing may be skipped for want of it."""
+    if not condition:
+        (pytest.fail if os.environ.get("NBKIT_TESTS_MUST_RUN") else pytest.skip)(f"needs {what}")
+    return condition
+
+
 def compile_library(source, library):
-    if not (compiler := shutil.which("cc")):
-        pytest.skip("a fake library needs a C compiler")
+    compiler = need(shutil.which("cc"), "a C compiler, for the fake libraries")
     Path(library).parent.mkdir(parents=True, exist_ok=True)
     subprocess.run([compiler, "-shared", "-fPIC", "-o", library, source], check=True)
     return Path(library)

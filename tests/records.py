@@ -1,15 +1,21 @@
 """The facts of a sound run, for tests to spoil one at a time."""
 
+from pathlib import Path
+
+from msgspec import to_builtins
 from msgspec.structs import replace
 
 from nbkit.model.environment import Environment, Framework, HorovodBuild, Mpi, Probe
 from nbkit.model.measurements import Collective, KerasTrial, Library, NcclLog, Sample, Speed, Step, Timing
 from nbkit.model.node import Gpu, Health, Node
-from nbkit.model.run import Request, RunRecord
+from nbkit.model.request import Request
+from nbkit.model.run import RunRecord
 from nbkit.model.stack import Stack
 from nbkit.model.training import Launch, Plan, Rank
+from nbkit.payload.journal import Journal
 from nbkit.report.report import Report
 from nbkit.rules.runs import assess_run
+from nbkit.store.run_folder import RunFolder
 
 EXACT = Collective(4099, 0)
 HEALTH = Health(
@@ -101,6 +107,27 @@ def gpu_record(*ranks, **changes):
         node=ranks[0].node, probe=probe(CUDA_TENSORFLOW), launch=launch(len(ranks), "gpu"), ranks=ranks
     )
     return record(**sound | changes)
+
+
+def saved(run, path):
+    """A run folder, with the journals that the payload would have left."""
+    folder = RunFolder.create(Path(path), run.stack.name)
+    folder.release_reserve()
+    folder.save(run)
+    frameworks = {f"probes/{each.name}": each for each in run.probe.frameworks}
+    present = {"present": [each.name for each in run.probe.frameworks]}
+    Journal(folder.path / "probes/python.jsonl").record(**to_builtins(run.probe), **present)
+    for name, facts in {
+        "launch": run.launch,
+        **frameworks,
+        **{f"ranks/{each.number}": each for each in run.ranks},
+    }.items():
+        journal, whole = Journal(folder.path / f"{name}.jsonl"), to_builtins(facts)
+        for series in ("steps", "sweep", "samples"):
+            for item in whole.pop(series, ()):
+                journal.append(series, **item)
+        journal.record(**whole)
+    return folder.path
 
 
 def judged(**changes):

@@ -8,7 +8,7 @@ import nbformat
 import pytest
 from helpers import ROOT
 
-from nbkit.model.run import Request
+from nbkit.model.request import Request
 
 NOTEBOOKS = sorted(ROOT.glob("notebooks/*.ipynb"))
 

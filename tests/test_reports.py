@@ -10,7 +10,7 @@ from records import NODE, gpu_rank, gpu_record, launch, rank, record
 
 from nbkit import Report, check
 from nbkit.model.measurements import Library
-from nbkit.model.run import Request
+from nbkit.model.request import Request
 from nbkit.payload.journal import read_journal
 from nbkit.report.junit import junit_text
 from nbkit.report.page import page_text

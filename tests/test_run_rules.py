@@ -22,7 +22,7 @@ from records import (
 
 from nbkit.model.environment import Framework, Mpi
 from nbkit.model.measurements import KerasTrial, Step
-from nbkit.model.run import Request
+from nbkit.model.request import Request
 from nbkit.rules.plan import plan_training
 
 

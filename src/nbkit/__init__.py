@@ -6,12 +6,14 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from nbkit.model.errors import InputError, NotReady
     from nbkit.report.report import Report
+    from nbkit.report.summary import Summary
     from nbkit.report.table import Table
     from nbkit.steps.api import check
     from nbkit.steps.run import Run
+    from nbkit.steps.summary import summary
 
 __version__ = "0.1.0"
-__all__ = ["InputError", "NotReady", "Report", "Run", "Table", "check"]
+__all__ = ["InputError", "NotReady", "Report", "Run", "Summary", "Table", "check", "summary"]
 
 # Loaded on first use, so that `nbkit --help` and the payload pay for none of it.
 _HOMES = {
@@ -19,6 +21,8 @@ _HOMES = {
     "NotReady": "nbkit.model.errors",
     "Report": "nbkit.report.report",
     "Run": "nbkit.steps.run",
+    "Summary": "nbkit.report.summary",
+    "summary": "nbkit.steps.summary",
     "Table": "nbkit.report.table",
     "check": "nbkit.steps.api",
 }

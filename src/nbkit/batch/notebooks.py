@@ -7,17 +7,36 @@ from pathlib import Path
 
 import papermill
 from jupyter_client.manager import AsyncKernelManager
+from msgspec.structs import asdict
 from nbclient.exceptions import DeadKernelError
 
 from nbkit.batch.kernel import private_kernel
+from nbkit.launch import queue
 from nbkit.model.errors import InputError, NotReady
-from nbkit.model.run import Setback
+from nbkit.model.run import RunRecord, Setback
 from nbkit.report.files import write_reports
+from nbkit.steps.opening import start_run
 from nbkit.store.files import is_disk_full
 from nbkit.store.places import bundled
 from nbkit.store.run_folder import RunFolder
+from nbkit.system.progress import say
 
 NOTEBOOKS = ("01_environment.ipynb", "02_training.ipynb", "03_report.ipynb")
+
+
+def run_whole(run: RunRecord, out: Path | None) -> RunFolder:
+    folder = start_run(run, out)
+    say(f"Testing {run.stack.name}")
+    try:
+        execute_notebooks(
+            folder, {"stack": run.stack.path, **asdict(run.request), "target": run.target.target}
+        )
+    except KeyboardInterrupt:
+        page = folder.path / "report.html"
+        say(f"\nInterrupted; nothing is left running.{f' Report: {page}' * page.exists()}")
+        raise
+    say("")
+    return folder
 
 
 def execute_notebooks(
@@ -71,4 +90,6 @@ def _literal(path: Path) -> str:
 def _close(folder: RunFolder, setback: Setback) -> None:
     """The report notebook cannot be counted on now."""
     folder.note_setback(setback)
+    if (job := folder.load().job) and not job.is_over:
+        queue.cancel(job, folder)
     write_reports(folder, folder.load())

@@ -11,7 +11,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from nbkit import __version__
-from nbkit.cli import check, environments, explain, run
+from nbkit.cli import check, environments, explain, results, run
 from nbkit.model.errors import InputError
 
 BAD_INPUT, BUG, INTERRUPTED = 2, 70, 130
@@ -19,7 +19,9 @@ BAD_INPUT, BUG, INTERRUPTED = 2, 70, 130
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 for command in (
     run.run,
-    run.report,
+    results.report,
+    results.cancel,
+    results.summary,
     explain.explain,
     check.check,
     check.diff,

@@ -63,7 +63,7 @@ def create(
         finding = judge_setback(error.setback, chosen.name)
         show(finding_lines(finding), stderr=True)
         raise typer.Exit(EXIT_CODES[verdict_of((finding,), strict=False)]) from None
-    print(environment.prefix)
+    print(environment.prefix or environment.container or " ".join(environment.modules))
 
 
 def clean() -> None:

@@ -6,6 +6,9 @@ from typing import Annotated
 import typer
 
 STACK_HELP = "A name in envs/, a file, or the folder of an installed environment."
+DEFAULT_STACK_HELP = (
+    "By default the active environment if it holds a framework, else the one that suits the node."
+)
 
 
 class Format(str, Enum):
@@ -17,8 +20,7 @@ StackArgument = Annotated[
     str | None,
     typer.Argument(
         metavar="[STACK]",
-        help=f"{STACK_HELP} By default the active environment if it holds a framework, "
-        "else the bundled stack that suits the node best.",
+        help=f"{STACK_HELP} {DEFAULT_STACK_HELP}",
         show_default=False,
     ),
 ]

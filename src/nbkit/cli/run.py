@@ -1,56 +1,69 @@
-"""nbkit run and report"""
+"""nbkit run"""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, NoReturn
+from typing import Annotated, Any
 
 import typer
 
 from nbkit.cli.options import (
+    DEFAULT_STACK_HELP,
+    STACK_HELP,
     ArchOption,
     DriverOption,
     Format,
     FormatOption,
     GpuModelOption,
-    StackArgument,
     StrictOption,
     TargetOption,
 )
+from nbkit.cli.results import conclude, conclude_many
+from nbkit.model.errors import InputError
 from nbkit.payload.plan import ENGINES, FAULTS
 
-if TYPE_CHECKING:
-    from nbkit.store.run_folder import RunFolder
+
+def _takes(metavar: str, help: str) -> Any:
+    return typer.Option(metavar=metavar, help=help)
 
 
 def run(
-    stack: StackArgument = None,
+    stacks: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[STACK]...", help=f"{STACK_HELP} {DEFAULT_STACK_HELP}", show_default=False),
+    ] = None,
     ranks: Annotated[
-        int | None, typer.Option(metavar="N", help="Ranks in all. By default one a GPU, else 2.")
+        str | None, _takes("N[,N...]", "Ranks in all. By default one a GPU, else 2 or one a node.")
     ] = None,
-    gpus: Annotated[int | None, typer.Option(metavar="N", help="GPUs of one node; 0 for CPUs.")] = None,
-    nodes: Annotated[
-        int | None, typer.Option(metavar="N", help="Nodes. Only 1 can be tested so far.")
-    ] = None,
+    gpus: Annotated[int | None, _takes("N", "GPUs of one node; 0 for CPUs.")] = None,
+    nodes: Annotated[int | None, _takes("N", "Nodes. By default 1, or all of a batch job's.")] = None,
     engine: Annotated[
         str | None,
-        typer.Option(
-            metavar="E",
-            help=f"How ranks train together: {', '.join(ENGINES)}. By default the first that the stack has.",
+        _takes(
+            "E[,E...]", f"How ranks train together. By default the stack's first of {', '.join(ENGINES)}."
         ),
     ] = None,
-    size: Annotated[
-        str | None,
-        typer.Option(metavar="quick|large", help="large also times a ResNet-50, and allreduces for longer."),
-    ] = None,
+    size: Annotated[str | None, _takes("quick|large", "large also times a ResNet-50.")] = None,
     inject: Annotated[
-        str | None,
-        typer.Option(metavar="FAULT", help=f"Break the last rank on purpose: {', '.join(FAULTS)}."),
+        str | None, _takes("FAULT", f"Break the last rank on purpose: {', '.join(FAULTS)}.")
     ] = None,
     timeout: Annotated[
-        float | None, typer.Option(metavar="SECONDS", help="The deadline, installing apart. By default 600.")
+        float | None, _takes("SECONDS", "The deadline, installing and queueing apart. By default 600.")
     ] = None,
     out: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="The run folder. By default a new one in ./nbkit-runs.")
+        Path | None, _takes("DIR", "The run folder. By default a new one in ./nbkit-runs.")
     ] = None,
+    partition: Annotated[str | None, _takes("NAME", "Slurm's partition.")] = None,
+    account: Annotated[str | None, _takes("NAME", "Slurm's account.")] = None,
+    walltime: Annotated[
+        str | None, _takes("TIME", "The job's time limit: minutes, or as in 1:30:00.")
+    ] = None,
+    sbatch: Annotated[
+        list[str] | None, _takes("ARGS", "More for sbatch, as in --sbatch=--qos=high. May be repeated.")
+    ] = None,
+    pairs: Annotated[
+        bool, typer.Option("--pairs", help="Test the nodes in pairs, to find a bad one.")
+    ] = False,
+    detach: Annotated[bool, typer.Option("--detach", help="Submit, and do not wait.")] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Print the job script, and do nothing.")] = False,
     target: TargetOption = None,
     arch: ArchOption = None,
     driver: DriverOption = None,
@@ -61,57 +74,38 @@ def run(
     strict: StrictOption = False,
     format: FormatOption = Format.text,
 ) -> None:
-    """Install a stack, train on it, and write a report."""
+    """Install a stack, train on it, and write a report.
+
+    Several stacks, engines or numbers of ranks make a matrix, which the same --out resumes.
+    """
     from nbkit.model.node import Target
-    from nbkit.steps.opening import start_run
-    from nbkit.system.progress import say
+    from nbkit.steps.cells import prepare_cells
+    from nbkit.steps.opening import preview_script
 
     options = dict(
-        ranks=ranks,
-        gpus=gpus,
-        nodes=nodes,
-        engine=engine,
-        size=size,
-        inject=inject,
-        timeout=timeout,
-        strict=strict,
-        force=force,
+        gpus=gpus, nodes=nodes, size=size, inject=inject, timeout=timeout, strict=strict, force=force,
+        partition=partition, account=account, walltime=walltime, sbatch=" ".join(sbatch or ()) or None,
+        pairs=pairs, detach=detach,
+    )  # fmt: skip
+    engines = [] if engine is None else engine.split(",")
+    cells = prepare_cells(
+        stacks or [], _numbers(ranks), engines, options, Target(target, arch, driver, gpu_model)
     )
-    folder = start_run(stack, options, Target(target, arch, driver, gpu_model), out)
-    chosen, page = folder.load().stack, folder.path / "report.html"
-    say(f"Testing {chosen.name}")
-    try:
-        from nbkit.batch.notebooks import execute_notebooks
+    if dry_run:
+        print(*(preview_script(cell, out) for cell in cells), sep="\n", end="")
+    elif len(cells) == 1:
+        from nbkit.batch.notebooks import run_whole
 
-        execute_notebooks(folder, {"stack": chosen.path, **options, "target": target})
-    except KeyboardInterrupt:
-        say(f"\nInterrupted; nothing is left running.{f' Report: {page}' * page.exists()}")
-        raise
-    say("")
-    _conclude(folder, format)
-
-
-def report(
-    run: Annotated[Path, typer.Argument(metavar="RUN", help="A run folder, from any machine.")],
-    format: FormatOption = Format.text,
-) -> None:
-    """Judge a run folder afresh, and write its reports."""
-    from nbkit.batch.reporting import report_on
-
-    _conclude(report_on(run), format)
-
-
-def _conclude(folder: "RunFolder", format: Format) -> NoReturn:
-    from nbkit.model.finding import EXIT_CODES
-    from nbkit.report.as_json import json_text, report_object
-    from nbkit.report.terminal import plain, show, verdict_lines
-    from nbkit.rules.runs import assess_run
-
-    assessment, page = assess_run(folder.load()), folder.path / "report.html"
-    pointer = [plain(f"Report: {page}")] * page.exists()
-    if format is Format.json:
-        print(json_text(report_object(assessment)), end="")
-        show(pointer, stderr=True)
+        conclude(run_whole(cells[0], out), format)
     else:
-        show([*verdict_lines(assessment), *pointer])
-    raise typer.Exit(EXIT_CODES[assessment.verdict])
+        from nbkit.batch.matrix import run_matrix
+
+        summary, page = run_matrix(cells, out)
+        conclude_many(summary, format.value, page)
+
+
+def _numbers(listed: str | None) -> list[int]:
+    try:
+        return [] if listed is None else [int(each) for each in listed.split(",")]
+    except ValueError:
+        raise InputError(f"--ranks takes a whole number, or several as in 1,2,4, not {listed!r}") from None

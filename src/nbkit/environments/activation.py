@@ -6,7 +6,16 @@ from pathlib import Path
 
 from nbkit.model.environment import Environment
 
-# The prefix arrives as an argument, so no character in it means anything to the shell.
+# Names and paths arrive as arguments, so no character in them means anything to the shell.
+_LOAD_MODULES = """\
+for init in "$MODULESHOME" /usr/share/lmod/lmod /usr/share/modules /usr/share/Modules; do
+  [ -f "$init/init/bash" ] && ! type module >/dev/null 2>&1 && . "$init/init/bash"
+done
+read -ra nbkit_modules <<<"$1"; nbkit_command=("${@:2}")
+module load "${nbkit_modules[@]}" && exec "${nbkit_command[@]}"
+"""
+_ENTER_CONTAINER = """exec "$(command -v apptainer || command -v singularity || echo apptainer)" exec "$@"
+"""
 _ACTIVATE = """\
 export PATH="$1/bin:$PATH"
 if [ -d "$1/conda-meta" ]; then export CONDA_PREFIX="$1"; else export VIRTUAL_ENV="$1"; fi
@@ -17,24 +26,37 @@ exec "${nbkit_command[@]}"
 
 
 def python_of(environment: Environment) -> str:
-    return str(Path(environment.prefix, "bin", "python"))
+    return str(Path(environment.prefix, "bin", "python")) if environment.prefix else "python3"
 
 
-def activated(environment: Environment, command: Sequence[str]) -> list[str]:
-    """The command, wrapped so that it runs as after `conda activate`, and writes no bytecode there."""
+def activated(environment: Environment, command: Sequence[str], folder: Path | None = None) -> list[str]:
+    """The command, wrapped so that it runs as after `conda activate`, and writes no bytecode there.
+
+    Modules are loaded first. `folder` is one that a container must see, beside the usual ones.
+    """
     unset = ["PYTHONHOME", "PYTHONSAFEPATH", "VIRTUAL_ENV"]
     variables = {"PYTHONDONTWRITEBYTECODE": "1"}
-    if environment.cached:
+    if environment.cached or environment.container:
         unset.append("PYTHONPATH")
         variables["PYTHONNOUSERSITE"] = "1"
     variables |= environment.variables
-    return [
+    words = [
         "env",
         *(f"--unset={name}" for name in unset),
         *(f"{name}={value}" for name, value in variables.items()),
-        *("/bin/bash", "-c", _ACTIVATE, "nbkit", environment.prefix),
-        *command,
     ]
+    if environment.modules:
+        words += _bash(_LOAD_MODULES, " ".join(environment.modules))
+    if environment.container:
+        binds = (word for path in (folder, environment.prefix) if path for word in ("--bind", str(path)))
+        words += _bash(_ENTER_CONTAINER, "--nv", *binds, environment.container)
+    if environment.prefix:
+        words += _bash(_ACTIVATE, environment.prefix)
+    return [*words, *command]
+
+
+def _bash(script: str, *arguments: str) -> list[str]:
+    return ["/bin/bash", "-c", script, "nbkit", *arguments]
 
 
 def add_activation_hook(prefix: Path, commands: str) -> None:

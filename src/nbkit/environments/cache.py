@@ -19,6 +19,7 @@ from nbkit.model.stack import Stack
 from nbkit.model.versions import numbers
 from nbkit.store.files import write_atomically
 from nbkit.store.places import cache_folder
+from nbkit.store.settings import settings
 
 _FOR_CUDA = "-cuda"
 
@@ -42,19 +43,23 @@ class Slot:
         """`cuda` is the newest that the driver runs which it is solved for."""
         key: list[object] = [platform.machine(), stack.recipe, _pip_inputs(stack)]
         if stack.recipe and stack.recipe.build:
-            key.append(stack.variables)  # they say what is compiled in
+            key += [stack.variables, *stack.modules]  # they say what is compiled in
         digest = hashlib.sha256(msgspec.json.encode(key)).hexdigest()[:12]
         label = re.sub(r"[^A-Za-z0-9_]+", "-", stack.name)[:40]
         return cls(cache_folder() / "environments" / f"{label}-{digest}{f'{_FOR_CUDA}{cuda}' * bool(cuda)}")
 
     @classmethod
     def serving(cls, stack: Stack, cuda: str | None = None, must_suit: bool = False) -> "Slot":
-        """The best that has been made, else a new one.
+        """The best that has been made, here or in the shared cache, else a new one.
 
         One for another driver will do, unless `must_suit`: a GPU node without a network has no other.
         """
         plain = cls.of(stack).prefix
-        candidates = map(cls, sorted(plain.parent.glob(f"{plain.name}*")))
+        folders = [
+            plain.parent,
+            *(Path(each, "environments") for each in filter(None, [settings().shared_cache])),
+        ]
+        candidates = (cls(path) for folder in folders for path in folder.glob(f"{plain.name}*"))
         made = {
             slot.prefix.name[len(plain.name) :].removeprefix(_FOR_CUDA): slot
             for slot in candidates

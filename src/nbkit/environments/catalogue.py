@@ -17,14 +17,19 @@ from nbkit.rules.case import Case
 from nbkit.rules.components import FRAMEWORKS, components_of
 from nbkit.rules.stacks import judge_compatibility
 from nbkit.store.places import bundled
+from nbkit.store.settings import settings
 
 _GPU_DEFAULTS = ("horovod-nccl", "torch-nccl")
 _LAST_RESORTS = ("horovod-cpu", "bede-open-ce")
 
 
 def named_stacks() -> dict[str, Path]:
-    """Those of ./envs come first, and hide bundled ones of the same name."""
-    return _named(Path("envs"), bundled("envs"))
+    return _named(*_envs_folders())
+
+
+def _envs_folders() -> list[Path]:
+    """The earlier ones hide those of the same name in the later."""
+    return [Path("envs"), *map(Path, settings().envs), bundled("envs")]
 
 
 def find_stack(name: str) -> Path:
@@ -32,17 +37,19 @@ def find_stack(name: str) -> Path:
 
 
 def find_node(name: str) -> Path:
-    return _find(name, _named(Path("envs/nodes"), bundled("envs") / "nodes"), "node")
+    return _find(name, _named(*(folder / "nodes" for folder in _envs_folders())), "node")
 
 
-def default_stack(node: Callable[[], Node]) -> Path:
-    """The active environment if it holds a framework, else the bundled stack that suits the node best."""
+def default_stack(node: Callable[[], Node], wants_gpus: bool = False) -> Path:
+    """The active environment if it holds a framework, else the settings' or the best bundled one."""
     active = Path(os.environ.get("VIRTUAL_ENV") or os.environ.get("CONDA_PREFIX") or os.devnull)
     if is_environment(active) and components_of(read_installed(active)).keys() & set(FRAMEWORKS):
         return active
+    if chosen := settings().defaults.stack:
+        return find_stack(chosen)
     meant, named = node(), named_stacks()
     arch = meant.arch or arch_name(platform.machine())
-    for name in (*_GPU_DEFAULTS * bool(meant.gpus), *_LAST_RESORTS):
+    for name in (*_GPU_DEFAULTS * bool(meant.gpus or wants_gpus), *_LAST_RESORTS):
         stack = read_stacks(named[name], arch)[0]
         is_for_arch = not stack.platforms or conda_platform(arch) in stack.platforms
         if is_for_arch and (name in _LAST_RESORTS or _passes(stack, meant)):
@@ -58,7 +65,7 @@ def runnable_stack(name: str | Path) -> Stack:
     """The stack, as this machine would install or start it."""
     path = find_stack(str(name))
     stack = read_stacks(path, platform.machine())[0]
-    if not stack.recipe and stack.format != "installed":
+    if not stack.recipe and not stack.is_provided:
         raise InputError(
             f"{path} is of a kind ({stack.format}) that `nbkit check` judges but nbkit does not install; "
             "give a conda environment file, or the folder of an installed environment"

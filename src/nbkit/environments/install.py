@@ -17,6 +17,7 @@ from nbkit.model.environment import Environment
 from nbkit.model.run import Setback, SetbackKind
 from nbkit.model.stack import Recipe
 from nbkit.store.secrets import Redactor
+from nbkit.store.settings import settings
 from nbkit.system.child import run_child
 from nbkit.system.progress import say, size_text
 
@@ -40,9 +41,17 @@ class InstallError(Exception):
 
 
 def install_conda(recipe: Recipe, prefix: Path, cuda: str | None, log: Log) -> None:
+    mirrors = settings().mirrors
     job = {
-        "channels": recipe.channels,
-        "specs": [*recipe.conda, "python", *(["pip"] if recipe.pip or recipe.build else [])],
+        "channels": [mirrors.get(name, name) for name in recipe.channels or ["conda-forge"]],
+        "specs": [
+            *(
+                re.sub(r"^[\w-]+(?=::)", lambda name: mirrors.get(name[0], name[0]), spec)
+                for spec in recipe.conda
+            ),
+            "python",
+            *(["pip"] if recipe.pip or recipe.build else []),
+        ],
         "prefix": str(prefix),
         "downloads": str(downloads_folder()),
         "cuda": cuda or "",

@@ -13,6 +13,7 @@ from nbkit.environments.activation import activated, python_of
 from nbkit.environments.cache import Slot
 from nbkit.environments.install import InstallError, install_pip
 from nbkit.model.environment import Environment
+from nbkit.model.errors import InputError
 from nbkit.model.stack import Stack
 from nbkit.system.child import run_child
 from nbkit.system.progress import say
@@ -21,10 +22,12 @@ from nbkit.system.progress import say
 def register_kernel(stack: Stack, environment: Environment) -> str:
     """Gives the kernel's name."""
     python = python_of(environment)
-    if run_child(activated(environment, [python, "-c", "import ipykernel"]), timeout=120).exit_code != 0:
-        python = _overlay_with_ipykernel(
-            Slot(Path(environment.prefix)) if environment.cached else Slot.of(stack), environment
+    if not environment.prefix:
+        raise InputError(
+            "a kernel needs a conda environment or a venv; put one under the modules, with `venv:`"
         )
+    if run_child(activated(environment, [python, "-c", "import ipykernel"]), timeout=120).exit_code != 0:
+        python = _overlay_with_ipykernel(Slot.of(stack), environment)
     spec = {
         "argv": activated(environment, [python, "-m", "ipykernel_launcher", "-f", "{connection_file}"]),
         "display_name": f"{stack.name} (nbkit)",

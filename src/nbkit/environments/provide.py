@@ -17,17 +17,24 @@ from nbkit.system.progress import say
 
 
 def provide(stack: Stack, here: Node, target: Node | None, log: Log) -> Environment:
-    """An installed stack as it is; any other from the cache, created first if need be."""
-    if stack.recipe is None:
-        return _environment(stack, Path(stack.path))
-    cuda, must_suit = cuda_to_solve_for(stack, here, target)
-    slot = Slot.serving(stack, cuda, must_suit)
-    if not slot.receipt:  # asked before locking, so that a cache can be read-only
-        try:
-            _create_once(slot, stack, stack.recipe, cuda, log)
-        except OSError as error:
-            raise InstallError("install", str(error)) from None
-    return _environment(stack, slot.prefix)
+    """A provided stack as it is; any other from the cache, created first if need be."""
+    if stack.recipe:
+        cuda, must_suit = cuda_to_solve_for(stack, here, target)
+        slot = Slot.serving(stack, cuda, must_suit)
+        if not slot.receipt:  # asked before locking, so that a cache can be read-only
+            try:
+                _create_once(slot, stack, stack.recipe, cuda, log)
+            except OSError as error:
+                raise InstallError("install", str(error)) from None
+    return foreseen(stack, here, target)
+
+
+def foreseen(stack: Stack, here: Node, target: Node | None) -> Environment:
+    """What `provide` gives, without creating it."""
+    if stack.recipe:
+        return _environment(stack, Slot.serving(stack, *cuda_to_solve_for(stack, here, target)).prefix)
+    prefix = stack.path if stack.format == "installed" else stack.venv
+    return _environment(stack, Path(prefix) if prefix else None)
 
 
 def _create_once(slot: Slot, stack: Stack, recipe: Recipe, cuda: str | None, log: Log) -> None:
@@ -66,9 +73,11 @@ def _install(stack: Stack, recipe: Recipe, prefix: Path, cuda: str | None, log: 
     compile_bytecode(environment)
 
 
-def _environment(stack: Stack, prefix: Path) -> Environment:
+def _environment(stack: Stack, prefix: Path | None) -> Environment:
     try:
-        variables = conda_variables(prefix) | stack.variables
+        variables = (conda_variables(prefix) if prefix else {}) | stack.variables
     except (OSError, ValueError) as error:
         raise InputError(f"cannot read the activation variables of {prefix}: {error}") from None
-    return Environment(str(prefix), cached=stack.recipe is not None, variables=without_secrets(variables))
+    return Environment(
+        str(prefix or ""), bool(stack.recipe), without_secrets(variables), stack.modules, stack.container
+    )

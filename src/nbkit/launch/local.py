@@ -4,7 +4,7 @@ import shutil
 
 import msgspec
 
-from nbkit.launch.payload import run_payload
+from nbkit.launch.payload import Stuck, payload_command, run_logged
 from nbkit.model.environment import Environment
 from nbkit.model.run import RunRecord
 from nbkit.model.training import Plan
@@ -14,14 +14,13 @@ from nbkit.store.run_folder import RunFolder
 from nbkit.system.child import Outcome
 
 
-class Stuck(Exception):
-    """The payload did not even end itself at the deadline. The message says what was under way."""
-
-
 def probe_stack(environment: Environment, run: RunRecord, folder: RunFolder) -> None:
     shutil.rmtree(folder.path / "probes", ignore_errors=True)  # a notebook's cell can be run again
-    engine = [f"--engine={run.request.engine}"] * bool(run.request.engine)
-    outcome = run_payload(environment, folder, "stack", *engine, log="probe", timeout=run.request.timeout)
+    timeout, engine = run.request.timeout, run.request.engine
+    command = payload_command(
+        environment, folder.path, "stack", f"--timeout={timeout}", *[f"--engine={engine}"] * bool(engine)
+    )
+    outcome = run_logged(command, folder, log="probe", timeout=timeout)
     if outcome.timed_out:
         raise Stuck("starting Python")
     if outcome.exit_code:
@@ -29,17 +28,11 @@ def probe_stack(environment: Environment, run: RunRecord, folder: RunFolder) -> 
 
 
 def train(environment: Environment, run: RunRecord, folder: RunFolder, plan: Plan) -> None:
-    option = f"--plan={msgspec.json.encode(plan).decode()}"
+    timeout, spent = run.request.timeout, run.seconds_used
+    options = (f"--plan={msgspec.json.encode(plan).decode()}", f"--timeout={timeout}", f"--spent={spent}")
     try:
-        outcome = run_payload(
-            environment,
-            folder,
-            "train",
-            option,
-            log="training",
-            timeout=run.request.timeout,
-            spent=run.seconds_used,
-        )
+        command = payload_command(environment, folder.path, "train", *options)
+        outcome = run_logged(command, folder, log="training", timeout=timeout - spent)
     finally:
         Lease(folder.path).withdraw()
     if outcome.timed_out:

@@ -3,6 +3,7 @@
 import importlib.util
 import os
 import shutil
+from collections.abc import Sequence
 from pathlib import Path
 
 from nbkit import payload
@@ -14,6 +15,11 @@ from nbkit.store.run_folder import RunFolder
 from nbkit.store.secrets import without_secrets
 from nbkit.system.child import Outcome, run_child
 from nbkit.system.progress import say
+
+
+class Stuck(Exception):
+    """The payload did not even end itself at the deadline. The message says what was under way."""
+
 
 _GRACE_SECONDS = 15  # the payload keeps the deadline itself, unless it is the one that hangs
 
@@ -30,30 +36,26 @@ def stage(folder: Path) -> None:
     shutil.copyfile(str(pynvml and pynvml.origin), folder / "pynvml.py")
 
 
-def run_payload(
-    environment: Environment,
-    run: RunFolder,
-    task: str,
-    *options: str,
-    log: str,
-    timeout: float,
-    spent: float = 0,
-) -> Outcome:
+def payload_command(environment: Environment, run: Path, task: str, *options: str) -> list[str]:
+    return activated(
+        environment, [python_of(environment), "-m", "nbkit_payload", task, str(run), *options], run
+    )
+
+
+def run_logged(command: Sequence[str], run: RunFolder, *, log: str, timeout: float) -> Outcome:
+    """In the folder of the staged payload, whose news is shown while all else goes to the log."""
     stage(run.payload)
-    limits = (f"--timeout={timeout}", f"--spent={spent}")
-    command = [python_of(environment), "-m", "nbkit_payload", task, str(run.path), *options, *limits]
     with log_to(run.log(log)) as write:
 
         def hear(line: str) -> None:
-            if line.startswith(PROGRESS_MARK):
-                say(f"  {line.removeprefix(PROGRESS_MARK)}")
-            else:
+            if not relay_progress(line):
                 write(line)
 
-        return run_child(
-            activated(environment, command),
-            timeout=timeout - spent + _GRACE_SECONDS,
-            env=without_secrets(os.environ),
-            cwd=run.payload,
-            on_line=hear,
-        )
+        env = without_secrets(os.environ)
+        return run_child(command, timeout=timeout + _GRACE_SECONDS, env=env, cwd=run.payload, on_line=hear)
+
+
+def relay_progress(line: str) -> bool:
+    if is_news := line.startswith(PROGRESS_MARK):
+        say(f"  {line.removeprefix(PROGRESS_MARK)}")
+    return is_news

@@ -8,9 +8,11 @@ from nbkit.model.process import Ending, Process
 class Environment(Struct, frozen=True):
     """A stack that can be started."""
 
-    prefix: str
+    prefix: str  # empty where the modules or the container bring the Python
     cached: bool  # created by nbkit, and so kept apart from the user's other Python settings
     variables: dict[str, str] = {}
+    modules: tuple[str, ...] = ()
+    container: str = ""
 
 
 class Mpi(Struct, frozen=True):
@@ -53,6 +55,7 @@ class Probe(Struct, frozen=True):
     error: str | None = None
     launcher: Mpi | None = None
     has_horovod: bool = False
+    modules: tuple[str, ...] = ()  # that were loaded, with their versions
     frameworks: tuple[Framework, ...] = ()
 
     def framework(self, name: str) -> Framework | None:

@@ -10,7 +10,7 @@ from nbkit.model.origin import Origin
 Status = Literal["fail", "warn", "unknown", "pass", "skip"]  # worst first
 Verdict = Literal["fail", "incomplete", "pass"]  # worst first
 
-EXIT_CODES: dict[Verdict, int] = {"pass": 0, "fail": 1, "incomplete": 3}
+EXIT_CODES: dict[str, int] = {"pass": 0, "fail": 1, "incomplete": 3}
 
 
 class Pin(Struct, frozen=True):

@@ -60,7 +60,15 @@ class Stack(Struct, frozen=True, omit_defaults=True):
     platforms: tuple[str, ...] = ()  # the only ones that it is for, in conda's spelling: `linux-64`
     variables: dict[str, str] = {}
     recipe: Recipe | None = None
+    modules: tuple[str, ...] = ()
+    container: str = ""
+    venv: str = ""  # an installed environment to use under those two
     remarks: tuple[Finding, ...] = ()  # what the reader could not follow, or read against the rules
+
+    @property
+    def is_provided(self) -> bool:
+        """It is there already, and nbkit installs nothing."""
+        return self.format in ("installed", "provided")
 
 
 class Component(Struct, frozen=True):

@@ -16,9 +16,11 @@ class Plan(Struct, frozen=True):
     device: Literal["cpu", "gpu"]
     size: str = "quick"
     inject: str | None = None
+    nodes: int = 1
 
     def __str__(self) -> str:
-        return f"{self.ranks} {self.device.upper()} rank{'s' * (self.ranks != 1)}"
+        across = f" on {self.nodes} nodes" * (self.nodes > 1)
+        return f"{self.ranks} {self.device.upper()} rank{'s' * (self.ranks != 1)}{across}"
 
 
 class Launch(Struct, frozen=True):

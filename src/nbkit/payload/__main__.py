@@ -3,6 +3,7 @@
 import argparse
 import json
 import os
+import signal
 import sys
 import time
 from pathlib import Path
@@ -13,7 +14,7 @@ from .plan import ENGINES, FAULTS, SIZES
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="nbkit_payload", description=__doc__)
     parser.add_argument(
-        "task", choices=["run", "node", "stack", "train", "rank"], help="the rest are its parts"
+        "task", choices=["run", "job", "node", "stack", "train", "rank"], help="the rest are its parts"
     )
     parser.add_argument("folder", type=Path, help="the run folder; for node, the journal to write")
     for name in ("--ranks", "--gpus"):
@@ -25,6 +26,10 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--spent", type=float, default=0, help=argparse.SUPPRESS)  # of the timeout, already
     parser.add_argument("--plan", type=json.loads, help=argparse.SUPPRESS)
     parser.add_argument("--disk", type=Path, default=Path(), help=argparse.SUPPRESS)
+    parser.add_argument("--nodes", type=int, default=1, help=argparse.SUPPRESS)
+    parser.add_argument("--pairs", action="store_true", help=argparse.SUPPRESS)
+    for name in ("--launcher", "--entry"):
+        parser.add_argument(name, type=json.loads, default=[], help=argparse.SUPPRESS)
     return parser.parse_args()
 
 
@@ -32,6 +37,11 @@ def main() -> None:
     # Each task imports only its own modules, since `nbkit check` waits for one of them.
     given = parse_arguments()
     folder, deadline = given.folder.absolute(), time.monotonic() + given.timeout - given.spent
+    request = {
+        name: getattr(given, name) for name in ("ranks", "gpus", "engine", "size", "inject", "timeout")
+    }
+    if given.task != "rank":
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
     if given.task == "node":
         from .journal import Journal
         from .node import describe_host, gpus_within
@@ -45,9 +55,16 @@ def main() -> None:
 
         probe_stack(folder, given.engine, given.timeout, deadline)
     elif given.task == "train":
-        from .job import train
+        from .job import Job, train
+        from .stack import read_probe
 
-        train(folder, given.plan, given.timeout, deadline)
+        train(folder, given.plan, Job(read_probe(folder), given.timeout), deadline)
+    elif given.task == "job":
+        from .launchers import Cluster
+        from .standalone import probe_and_train
+
+        request.update(nodes=given.nodes, pairs=given.pairs)
+        probe_and_train(folder, request, Cluster(given.launcher, given.entry))
     elif given.task == "rank":
         from .rank import run_rank
 
@@ -55,8 +72,7 @@ def main() -> None:
     else:
         from .standalone import run_standalone
 
-        options = ("ranks", "gpus", "engine", "size", "inject", "timeout")
-        run_standalone(folder, {name: getattr(given, name) for name in options}, deadline)
+        run_standalone(folder, request)
 
 
 if __name__ == "__main__":

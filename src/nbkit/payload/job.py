@@ -8,12 +8,12 @@ import sys
 import time
 from contextlib import suppress
 from pathlib import Path
-from typing import List, Optional
+from typing import List, NamedTuple, Optional
 
 from .journal import Facts, Journal
-from .launchers import starts
+from .launchers import Cluster, starts
 from .lease import Lease
-from .stack import read_probe
+from .outside import start_outside
 from .watchdog import Watchdog
 
 Processes = List["subprocess.Popen[bytes]"]
@@ -22,29 +22,35 @@ _AFTERMATH_SECONDS = 3  # for the other ranks to have their say, once the job is
 _LAST_WORDS_SECONDS = 4
 
 
-def train(run: Path, plan: Facts, timeout: float, deadline: float, output: Optional[int] = None) -> None:
+class Job(NamedTuple):
+    """What all passes of a run have in common."""
+
+    probe: Facts
+    timeout: float
+    cluster: Optional[Cluster] = None
+
+
+def train(run: Path, plan: Facts, job: Job, deadline: float, output: Optional[int] = None) -> None:
     rank = [sys.executable, "-m", str(__package__), "rank", str(run), f"--plan={json.dumps(plan)}"]
     journal, lease = Journal(run / "launch.jsonl"), Lease(run)
-    watchdog = Watchdog(run / "ranks", "*.jsonl", timeout, deadline)
+    watchdog = Watchdog(run / "ranks", "*.jsonl", job.timeout, deadline, is_silent=plan.get("brief", False))
     processes: Processes = []
     ending: Optional[str] = "interrupt"
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         lease.grant()
-        commands = starts(plan, read_probe(run), rank)
+        commands = starts(plan, job.probe, rank, job.cluster)
         journal.record(plan=plan, command=commands[0].command)
+        is_outside = job.cluster and job.cluster.entry and (plan["nodes"] > 1 or job.cluster.launcher)
         for command, variables in commands:
-            env = {**os.environ, **variables}
-            processes.append(
-                subprocess.Popen(
-                    command,
-                    env=env,
-                    stdin=subprocess.DEVNULL,
-                    stdout=output,
-                    stderr=output,
-                    start_new_session=True,
-                )
+            process = subprocess.Popen(
+                start_outside(command, run) if is_outside else command,
+                env={**os.environ, **variables},
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+                start_new_session=True,
             )
+            processes.append(process)
         ending = _watch(processes, watchdog, lease, plan["ranks"])
     finally:
         quiet_seconds = watchdog.quiet_seconds
@@ -58,7 +64,8 @@ def _watch(processes: Processes, watchdog: Watchdog, lease: Lease, size: int) ->
     """Why the job must be ended, or None once it has ended by itself."""
     lost_at = None
     while None in [process.poll() for process in processes]:
-        lease.renew()
+        if not lease.renew():
+            return "interrupt"  # by `nbkit cancel`
         if not watchdog.may_go_on():
             return watchdog.ending
         if any(process.returncode for process in processes) or any(
@@ -69,7 +76,7 @@ def _watch(processes: Processes, watchdog: Watchdog, lease: Lease, size: int) ->
             if time.monotonic() - lost_at > _AFTERMATH_SECONDS:
                 return "failure"
         time.sleep(max(0.05, size / 200))  # a thousand journals are a load on a shared file system
-    return None
+    return None if lease.renew() else "interrupt"
 
 
 def _left_early(facts: Facts) -> bool:

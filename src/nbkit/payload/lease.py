@@ -18,9 +18,13 @@ class Lease:
     def grant(self) -> None:
         self._path.touch()
 
-    def renew(self) -> None:
-        with suppress(OSError):
+    def renew(self) -> bool:
+        """False once it has been withdrawn."""
+        try:
             os.utime(str(self._path))
+        except OSError as error:
+            return not isinstance(error, FileNotFoundError)
+        return True
 
     def withdraw(self) -> None:
         with suppress(OSError):

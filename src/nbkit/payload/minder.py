@@ -31,7 +31,7 @@ def mind(journal: Journal, work: Callable[[], None], may_go_on: Callable[[], boo
     os.close(input_)
     child = _Child(pid, output, journal, label)
     # A launcher sends this to the healthy ranks when another has failed.
-    signal.signal(signal.SIGTERM, lambda *_: child.stop())
+    on_sigterm = signal.signal(signal.SIGTERM, lambda *_: child.stop())
     try:
         while not child.has_ended():
             if not may_go_on():
@@ -39,6 +39,7 @@ def mind(journal: Journal, work: Callable[[], None], may_go_on: Callable[[], boo
         return child.exit_code
     finally:
         child.kill()
+        signal.signal(signal.SIGTERM, on_sigterm)
 
 
 def read_minded(journal: Path) -> Facts:
@@ -48,6 +49,7 @@ def read_minded(journal: Path) -> Facts:
 
 
 def _work(journal: Journal, work: Callable[[], None], output: int) -> NoReturn:
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
     for stream in (sys.stdout, sys.stderr):
         os.dup2(output, stream.fileno())
     try:

@@ -13,6 +13,7 @@ LAUNCHER_VARIABLES = (
     ("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"),
     ("PMI_RANK", "PMI_SIZE"),
     ("SLURM_PROCID", "SLURM_STEP_NUM_TASKS"),
+    ("PMIX_RANK", ""),
 )
 
 
@@ -27,10 +28,10 @@ class Place(NamedTuple):
     folder: Path  # which all ranks share
 
     @classmethod
-    def given(cls, folder: Path) -> "Place":
+    def given(cls, folder: Path, asked: int) -> "Place":
         for rank, size in LAUNCHER_VARIABLES:
             if rank in os.environ:
-                return cls(int(os.environ[rank]), int(os.environ.get(size, 1)), folder)
+                return cls(int(os.environ[rank]), int(os.environ.get(size, asked)), folder)
         return cls(0, 1, folder)
 
     def meet(self) -> List[Peer]:

@@ -20,6 +20,7 @@ ENGINES = {  # in order of preference
 SIZES = ("quick", "large")
 FAULTS = ("crash", "segfault", "exception", "hang", "slow", "corrupt", "nan", "singleton")
 DEFAULT_CPU_RANKS = 2
+TOLERANCE = 1e-4  # rounding moves a weight by about 1e-7 over the pass; averaging wrongly, by 1e-2 or more
 NVML_PATIENCE_SECONDS = 25  # without persistence mode, NVML takes seconds to wake each GPU
 
 
@@ -41,7 +42,7 @@ def lack(engine: str, frameworks: List[Facts]) -> Optional[str]:
 
 
 def make_plan(request: Facts, gpus: List[Facts], frameworks: List[Facts]) -> Optional[Facts]:
-    """A rank for each GPU if the stack can use them, else two on the CPU. None without an engine."""
+    """A rank for each GPU if the stack can use them, else two or one a node. None without an engine."""
     wanted = request.get("gpus")
     usable = [
         name for name in ENGINES if request.get("engine") in (None, name) and not lack(name, frameworks)
@@ -53,9 +54,11 @@ def make_plan(request: Facts, gpus: List[Facts], frameworks: List[Facts]) -> Opt
         # Only the newest NCCLs can join slices of a GPU.
         sliced = any((gpu.get("health") or {}).get("mig_instances") for gpu in gpus)
         wanted = 0 if not on_gpus else 1 if sliced else len(gpus)
+    nodes = request.get("nodes", 1)
     return {
+        "nodes": nodes,
         "engine": (on_gpus if wanted and on_gpus else usable)[0],
-        "ranks": request.get("ranks") or wanted or DEFAULT_CPU_RANKS,
+        "ranks": request.get("ranks") or wanted * nodes or max(nodes, DEFAULT_CPU_RANKS),
         "device": "gpu" if wanted else "cpu",
         "size": request.get("size", SIZES[0]),
         "inject": request.get("inject"),

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 
 def run_rank(run: Path, plan: Facts) -> int:
-    place, host = Place.given(run / "ranks/addresses"), socket.gethostname()
+    place, host = Place.given(run / "ranks/addresses", plan["ranks"]), socket.gethostname()
     journal = Journal(run / "ranks" / f"{place.rank}-{host}-{os.getpid()}.jsonl")
     journal.record(host=host, pid=os.getpid(), phase="node", launcher_rank=place.rank)
     return mind(journal, lambda: _work(place, plan, journal), Lease(run).holds, f"[rank{place.rank}]: ")
@@ -41,12 +41,12 @@ def _work(place: Place, plan: Facts, journal: Journal) -> None:
     engine = module.ENGINE(fault.misplace(place), plan["device"] == "gpu")
     journal.record(phase="collectives", rank=engine.rank, size=engine.size, backend=engine.backend)
     with monitor_gpu(engine.gpu, journal):
-        examine(engine, plan["size"], node["memory_mib"], fault, journal)
+        examine(engine, plan, node["memory_mib"], fault, journal)
     journal.record(phase="done")
     engine.close()
 
 
-def examine(engine: "Engine", size: str, memory_mib: int, fault: Fault, journal: Journal) -> None:
+def examine(engine: "Engine", plan: Facts, memory_mib: int, fault: Fault, journal: Journal) -> None:
     # Not before now: a stack without a working NumPy must leave an error in the journal.
     from .proofs import prove
     from .speed import measure_speed
@@ -54,9 +54,10 @@ def examine(engine: "Engine", size: str, memory_mib: int, fault: Fault, journal:
 
     prove(engine, fault, journal)
     journal.record(libraries=loaded_libraries())  # cuDNN and NCCL are loaded on first use
-    engine.check_extras(journal)
-    sweep(engine, size, memory_mib, journal)
-    measure_speed(engine, size, fault, journal)
+    sweep(engine, plan["size"], memory_mib, journal)
+    if not plan.get("brief"):  # as for each of many pairs of nodes
+        engine.check_extras(journal)
+        measure_speed(engine, plan["size"], fault, journal)
 
 
 def _keep_nccl_log(path: Path) -> None:

@@ -34,7 +34,11 @@ def probe_stack(run: Path, engine: Optional[str], timeout: float, deadline: floa
     has_horovod = is_present("horovod") and (not needs or needs.horovod)
     stack = Journal(run / "probes/python.jsonl")
     stack.record(
-        python=platform.python_version(), present=present, has_horovod=has_horovod, launcher=launcher()
+        python=platform.python_version(),
+        present=present,
+        has_horovod=has_horovod,
+        launcher=launcher(),
+        modules=[name for name in os.environ.get("LOADEDMODULES", "").split(":") if name],
     )
     for name in present:
         journal = Journal(run / "probes" / f"{name}.jsonl")

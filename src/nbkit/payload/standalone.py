@@ -1,38 +1,65 @@
-"""A whole run with no nbkit at hand: `nbkit report` judges the folder afterwards, on any machine."""
+"""A whole run with no nbkit at hand, as on a compute node. The folder is judged afterwards, anywhere."""
 
 import json
 import os
 import sys
+import time
 from datetime import datetime
 from pathlib import Path
+from typing import Optional
 
-from .job import train
+from .files import read
+from .job import Job, train
 from .journal import Facts, Journal
-from .launchers import uses_mpi
+from .launchers import Cluster, uses_mpi
 from .node import describe_node
-from .plan import make_plan
+from .pairs import find_good_nodes, on_hosts
+from .plan import framework_of, make_plan
 from .stack import probe_stack, read_probe
 
 
-def run_standalone(run: Path, request: Facts, deadline: float) -> None:
+def run_standalone(run: Path, request: Facts) -> None:
     if run.exists() and any(run.iterdir()):
         sys.exit(f"{run} is not empty; give each run a new folder")
     (run / "logs").mkdir(parents=True)
     _write_record(run, request)
     os.environ["PATH"] = f"{sys.prefix}/bin{os.pathsep}{os.environ.get('PATH', os.defpath)}"  # for mpiexec
     with (run / "logs/training.log").open("ab") as log:
-        probe_and_train(run, request, deadline, log.fileno())
+        probe_and_train(run, request, None, log.fileno())
     print(f"Now, here or anywhere: nbkit report {run}")
 
 
-def probe_and_train(run: Path, request: Facts, deadline: float, output: int) -> None:
+def probe_and_train(
+    run: Path, request: Facts, cluster: Optional[Cluster], output: Optional[int] = None
+) -> None:
+    """Where it stops early, the rules will find why in the facts so far."""
+    timeout, deadline = request["timeout"], time.monotonic() + request["timeout"]
     node = describe_node(run)
     Journal(run / "probes/node.jsonl").record(**node)
-    probe_stack(run, request["engine"], request["timeout"], deadline)
-    probe = read_probe(run)
-    plan = make_plan(request, node.get("gpus", []), probe["frameworks"])
-    if plan and (probe["launcher"] or not uses_mpi(plan["engine"], probe["frameworks"])):
-        train(run, plan, request["timeout"], deadline, output)
+    probe_stack(run, request["engine"], timeout, deadline)
+    job = Job(read_probe(run), timeout, cluster)
+    plan = make_plan(request, node.get("gpus", []), job.probe["frameworks"])
+    if not plan or not _can_start(plan, node, job):
+        return
+    if request.get("pairs"):
+        hosts = read(run / "hosts.txt").split()[: plan["nodes"]]
+        good = find_good_nodes(run, hosts, plan, job)
+        if not good:
+            return
+        plan, deadline = plan if good == hosts else on_hosts(plan, good), time.monotonic() + timeout
+    train(run, plan, job, deadline, output)
+
+
+def _can_start(plan: Facts, node: Facts, job: Job) -> bool:
+    frameworks = job.probe["frameworks"]
+    if any(each.get("exit_code") != 0 for each in frameworks):
+        return False
+    if plan["device"] == "gpu":
+        has_gpus = len(node.get("gpus", ())) * plan["nodes"] >= plan["ranks"]
+        if not has_gpus or not framework_of(plan["engine"], frameworks)["cuda_build"]:
+            return False
+    has_launcher = job.probe["launcher"] or (job.cluster and (plan["nodes"] > 1 or job.cluster.launcher))
+    return bool(has_launcher or not uses_mpi(plan["engine"], frameworks))
 
 
 def _write_record(run: Path, request: Facts) -> None:

@@ -13,6 +13,7 @@ from .workload import Array
 Action = Callable[[], object]  # it returns only when the device has finished
 
 FEWEST_REPEATS, MOST_REPEATS = 5, 200
+_BRIEF_SECONDS = 0.006
 
 
 def seconds_of(action: Action) -> float:
@@ -26,8 +27,10 @@ def from_every_rank(engine: Engine, value: float) -> Array:
 
 
 def repeats_within(seconds: float, engine: Engine, action: Action) -> int:
-    """The same on every rank, or some would wait for ever. It takes the action once to find out."""
+    """The same on every rank, or some would wait for ever. Finding out also warms the action up."""
     slowest = from_every_rank(engine, seconds_of(action)).max()
+    if slowest < _BRIEF_SECONDS:  # then one time says more of the scheduler than of the action
+        slowest = from_every_rank(engine, min(seconds_of(action) for _ in range(10))).max()
     return int(np.clip(seconds / slowest, FEWEST_REPEATS, MOST_REPEATS))
 
 

@@ -19,8 +19,8 @@ PHASES = {
     "compile": "building the model",
     "training": "training",
     "reference": "training the reference",
-    "keras": "testing Keras's optimizer",
     "sweep": "timing allreduces",
+    "keras": "testing Keras's optimizer",
     "speed": "timing steps",
     "done": "shutting down",
 }
@@ -30,8 +30,11 @@ _REMINDER_SECONDS = 15
 
 
 class Watchdog:
-    def __init__(self, folder: Path, pattern: str, timeout: float, deadline: float) -> None:
+    def __init__(
+        self, folder: Path, pattern: str, timeout: float, deadline: float, is_silent: bool = False
+    ) -> None:
         self._folder, self._pattern, self._timeout, self._deadline = folder, pattern, timeout, deadline
+        self._is_silent = is_silent
         self._parent = os.getppid()
         self._facts: Dict[Path, Facts] = {}
         self._read_up_to: Dict[Path, int] = {}
@@ -51,7 +54,8 @@ class Watchdog:
         """If not, `ending` says why."""
         for path in self._folder.glob(self._pattern):
             self._catch_up(path)
-        self._show_progress()
+        if not self._is_silent:
+            self._show_progress()
         self.ending = self.ending or self._reason_to_end()
         return not self.ending
 
@@ -93,5 +97,9 @@ class Watchdog:
 
     def _say(self, news: str) -> None:
         self._spoke_at = time.monotonic()
-        with suppress(OSError):
-            os.write(2, f"{PROGRESS_MARK}{news}\n".encode())
+        announce(news)
+
+
+def announce(news: str) -> None:
+    with suppress(OSError):
+        os.write(2, f"{PROGRESS_MARK}{news}\n".encode())

@@ -7,6 +7,7 @@ from nbkit.model.finding import Check
 from nbkit.model.platforms import conda_platform
 from nbkit.model.stack import Channel, Package, Recipe, Stack
 from nbkit.readers.packages import channels_of, from_conda_spec
+from nbkit.readers.provided import as_provided, provided_parts
 from nbkit.readers.requirements import Requirements
 from nbkit.readers.selectors import holds, selected
 from nbkit.readers.source import Source
@@ -14,19 +15,25 @@ from nbkit.readers.yaml_tree import Document, Fields, Text, Tree
 from nbkit.store.secrets import without_secrets
 
 SECRET_VARIABLE = Check("secret-variable")
-EXTRAS = ("title", "arch", "build", "activate")
+EXTRAS = ("title", "arch", "build", "activate", "modules", "venv", "container")
 FIRST_LINE = r"""["']?(name|channels|dependencies|prefix|variables|x-nbkit)["']?\s*:|---|\{"""
 
 
 def recognises(source: Source) -> bool:
-    return bool(source.find(r"""\s*\{?["']?(dependencies|channels)["']?\s*:"""))
+    return bool(source.find(r"""\s*\{?["']?(dependencies|channels|x-nbkit)["']?\s*:"""))
 
 
 def read(source: Source, arch: str) -> list[Stack]:
     source = selected(source.from_first(FIRST_LINE), arch)
     document = Document(source)
     fields = document.root
-    if "dependencies" not in fields:
+    extras = _extras(document)
+    brought = provided_parts(document, extras)
+    if "dependencies" in fields and brought.keys() & {"venv", "container"}:
+        raise source.error(
+            fields["dependencies"].line, "a venv or container is used as it is, so takes no dependencies"
+        )
+    if "dependencies" not in fields and not brought:
         raise source.error(None, "a conda environment file needs a `dependencies:` list")
 
     packages: list[Package] = []
@@ -40,7 +47,6 @@ def read(source: Source, arch: str) -> list[Stack]:
     pip = Requirements(arch, python)
     pip.add(source, [(text.line, text) for text in pip_lines])
     first_pass = len(pip.lines)
-    extras = _extras(document)
     pip.add(source, [(text.line, text) for text in document.texts(extras.get("build"), "build")])
     title, arches, activate = (document.text(extras.get(key), key) for key in ("title", "arch", "activate"))
 
@@ -76,13 +82,14 @@ def read(source: Source, arch: str) -> list[Stack]:
         variables=variables,
         recipe=recipe,
         remarks=(*pip.remarks, *withheld),
+        **brought,
     )
-    return [stack]
+    return [stack if "dependencies" in fields else as_provided(stack)]
 
 
 def _dependencies(document: Document, arch: str) -> Iterator[tuple[bool, Text]]:
     """Each entry, and whether it is pip's."""
-    for entry in document.items(document.root["dependencies"], "dependencies"):
+    for entry in document.items(document.root.get("dependencies"), "dependencies"):
         if isinstance(entry, Text):
             yield False, entry
             continue

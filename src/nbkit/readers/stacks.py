@@ -18,6 +18,7 @@ from nbkit.readers import (
 )
 from nbkit.readers.installed import read_installed
 from nbkit.readers.pasted import without_surroundings
+from nbkit.readers.provided import read_image
 from nbkit.readers.source import Source
 
 MOST_PINS = 50  # different ones, of one package
@@ -47,6 +48,8 @@ def only_variant(stacks: list[Stack], variant: str | None) -> list[Stack]:
 
 
 def _read_file(path: Path, arch: str) -> list[Stack]:
+    if path.suffix in (".sif", ".simg"):
+        return [read_image(path)]
     source = without_surroundings(Source.read(path))
     reader = next((each for each in _FORMATS if each.recognises(source)), requirements)
     is_lock = reader in (pixi_lock, conda_lock)

@@ -9,6 +9,7 @@ from nbkit.model.assessment import Assessment, Judgement
 from nbkit.model.run import RunRecord
 from nbkit.model.stack import Component
 from nbkit.model.training import Rank, proven_backend, scaling_efficiency, slowest_timings
+from nbkit.rules.pairs import standing_of
 from nbkit.store.secrets import Redactor
 
 SCHEMA = 1
@@ -42,9 +43,11 @@ def report_object(assessment: Assessment) -> dict[str, Any]:
             "components": {name: _component(each) for name, each in assessment.components.items()},
         },
         "node": assessment.node,
-        "environment": {"prefix": run.environment.prefix} if run and run.environment else None,
+        "environment": run and _environment(run),
         "training": run and _training(run),
     }
+    if run:
+        report |= {"started": run.started, "request": run.request, "job": run.job, "pairs": _pairs(run)}
     if assessment.stack.variant:
         report["variant"] = assessment.stack.variant
     if assessment.results:
@@ -55,6 +58,20 @@ def report_object(assessment: Assessment) -> dict[str, Any]:
 def _component(component: Component) -> dict[str, object]:
     origin = component.package.origin
     return {"version": component.version, "origin": origin if origin.file else None}
+
+
+def _environment(run: RunRecord) -> dict[str, object] | None:
+    if not run.environment:
+        return None
+    around = {"modules": run.probe and run.probe.modules, "container": run.environment.container}
+    return {
+        "prefix": run.environment.prefix or None,
+        **{key: value for key, value in around.items() if value},
+    }
+
+
+def _pairs(run: RunRecord) -> dict[str, object] | None:
+    return {"tests": run.pairs.tests, "bad": standing_of(run.pairs).bad} if run.pairs else None
 
 
 def _training(run: RunRecord) -> dict[str, object] | None:

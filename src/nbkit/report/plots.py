@@ -2,13 +2,18 @@
 
 import io
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from statistics import median
 from typing import Any
 
+from nbkit.model.outline import Outline
 from nbkit.model.run import RunRecord
 from nbkit.model.training import Rank, slowest_timings
+from nbkit.report.rank_tables import telling_ranks
 from nbkit.rules.bandwidth import expectation
+from nbkit.rules.pairs import standing_of
 from nbkit.rules.wording import bytes_text
 
 # Okabe and Ito's colours, which stay apart under colour blindness.
@@ -34,6 +39,8 @@ class Plot:
     description: str
     panels: tuple[int, int]  # rows and columns
     draw: Callable[..., None]  # takes the panels
+    height: float = 2.8  # inches, for one row
+    left: float = 0.07  # the margin for labels, as a share of the width
 
     def __repr__(self) -> str:
         return self.description
@@ -53,16 +60,16 @@ class Plot:
 
         rows, columns = self.panels
         with style.context(["default", _STYLE]), io.BytesIO() as out:
-            figure = Figure(figsize=(9, 0.6 + 2.2 * rows))
+            figure = Figure(figsize=(9, self.height + 2.2 * (rows - 1)))
             margins = dict(top=1 - 0.1 / rows, bottom=0.16 / rows, wspace=0.1 * columns, hspace=0.5)
-            figure.subplots_adjust(left=0.07, right=0.98, **margins)
+            figure.subplots_adjust(left=self.left, right=0.98, **margins)
             self.draw(*figure.subplots(rows, columns, squeeze=False).flat)
             figure.savefig(out, format=format, **options)
             return out.getvalue()
 
 
 def training_plot(run: RunRecord) -> Plot | None:
-    ranks = [rank for rank in run.ranks if rank.steps]
+    ranks = [rank for rank in telling_ranks(run.ranks) if rank.steps]
 
     def draw(losses: Any, norms: Any, times: Any) -> None:
         for rank, look in _looks(ranks):
@@ -107,7 +114,7 @@ def bandwidth_plot(run: RunRecord) -> Plot | None:
 
 
 def gpu_plot(run: RunRecord) -> Plot | None:
-    ranks = [rank for rank in run.ranks if rank.samples]
+    ranks = [rank for rank in telling_ranks(run.ranks) if rank.samples]
     series = {
         "utilisation": ("GPU utilisation", "%"),
         "memory_mib": ("Memory in use", "MiB"),
@@ -130,7 +137,86 @@ def gpu_plot(run: RunRecord) -> Plot | None:
     return Plot("Utilisation, memory, temperature and power of each GPU", (2, 2), draw) if ranks else None
 
 
-PLOTS = {"training": training_plot, "bandwidth": bandwidth_plot, "gpus": gpu_plot}
+def pairs_plot(run: RunRecord) -> Plot | None:
+    """Node against node. With many nodes that is nearly empty, so each is shown by round instead."""
+    pairs = run.pairs
+    if not pairs or not pairs.tests:
+        return None
+    known, place = standing_of(pairs), {host: index for index, host in enumerate(pairs.hosts)}
+    is_small, rounds = len(place) <= 16, max(test.round for test in pairs.tests)
+
+    def draw(panel: Any) -> None:
+        shares = [[math.nan] * len(place) for _ in range(len(place) if is_small else rounds)]
+        for test in pairs.tests:
+            for host, partner in (test.hosts, test.hosts[::-1]):
+                row, share = (
+                    place[partner] if is_small else test.round - 1,
+                    (test.gb_s or 0) / (known.usual_gb_s or 1),
+                )
+                shares[row][place[host]] = 100 * share
+                if is_small:
+                    text = "failed" if test.gb_s is None else f"{test.gb_s:.2g}"
+                    panel.text(
+                        place[host],
+                        row,
+                        text,
+                        ha="center",
+                        va="center",
+                        size=8,
+                        color="k" if share > 0.5 else "w",
+                    )
+        image = panel.imshow(shares, cmap="cividis", vmin=0, vmax=100, aspect="auto", interpolation="nearest")
+        panel.figure.colorbar(image, ax=panel, label="% of the usual", pad=0.02)
+        named = pairs.hosts if is_small else known.bad[:: 1 + len(known.bad) // 24]
+        panel.set_xticks(
+            [place[host] for host in named], named, rotation=30 * (len(named) > 6), parse_math=False
+        )
+        rows = pairs.hosts if is_small else [f"round {number + 1}" for number in range(rounds)]
+        panel.set_yticks(range(len(rows)), rows, parse_math=False)
+        panel.set(
+            title="Bus bandwidth of each pair, in GB/s"
+            if is_small
+            else "Each node's bandwidth with its partner"
+        )
+        panel.grid(False)
+
+    return Plot("A heat map of the bandwidth between nodes", (1, 1), draw, height=3.6, left=0.12)
+
+
+def scaling_plot(series: Mapping[str, Sequence[Outline]]) -> Plot | None:
+    """Each point is the median of the runs that passed."""
+    curves = {}
+    for label, runs in series.items():
+        rates = defaultdict(list)
+        for run in runs:
+            if run.verdict == "pass" and run.ranks and run.samples_per_second:
+                rates[run.ranks].append(run.samples_per_second)
+        if len(rates) > 1:
+            curves[label] = {ranks: median(rates[ranks]) for ranks in sorted(rates)}
+
+    def draw(speeds: Any, shares: Any) -> None:
+        for colour, (label, curve) in zip(_COLOURS, curves.items(), strict=False):
+            least, look = min(curve), {"color": colour, "marker": "o", "markersize": 3.5, "linewidth": 1.4}
+            ideal = [curve[least] / least * ranks for ranks in curve]
+            speeds.plot(list(curve), list(curve.values()), label=label[:40].replace("$", r"\$"), **look)
+            shares.plot(
+                list(curve),
+                [100 * rate / best for rate, best in zip(curve.values(), ideal, strict=True)],
+                **look,
+            )
+        sizes = sorted({ranks for curve in curves.values() for ranks in curve})
+        for panel in (speeds, shares):
+            panel.set_xscale("log", base=2)
+            panel.set_xticks(sizes[:: 1 + len(sizes) // 12], map(str, sizes[:: 1 + len(sizes) // 12]))
+        shares.axhline(100, color=_COLOURS[6], linestyle="--", linewidth=1)
+        speeds.set(title="Samples a second, all ranks together", xlabel="ranks", ylim=(0, None))
+        shares.set(title="Efficiency, against the fewest ranks", xlabel="ranks", ylabel="%", ylim=(0, None))
+        speeds.legend(frameon=False)
+
+    return Plot("Speed and efficiency against the number of ranks", (1, 2), draw) if curves else None
+
+
+PLOTS = {"pairs": pairs_plot, "training": training_plot, "bandwidth": bandwidth_plot, "gpus": gpu_plot}
 
 
 def _looks(ranks: Sequence[Rank]) -> Iterator[tuple[Rank, dict[str, object]]]:

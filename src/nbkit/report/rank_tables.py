@@ -1,6 +1,7 @@
 """The tables of what the ranks reported."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from heapq import nlargest
 
 from nbkit.model.run import RunRecord
 from nbkit.model.stack import Stack
@@ -10,6 +11,24 @@ from nbkit.rules.blame import naming
 from nbkit.rules.components import components_of
 from nbkit.rules.libraries import library_name, library_origin, users_of_libraries
 from nbkit.rules.wording import bytes_text
+
+MOST_SHOWN = 32
+
+
+def telling_ranks(ranks: Sequence[Rank]) -> list[Rank]:
+    """As many as a page can show: first those that stand out in any way, then some of the rest."""
+    if len(ranks) <= MOST_SHOWN:
+        return list(ranks)
+    oddities: tuple[Callable[[Rank], float], ...] = (
+        lambda rank: bool(rank.error or rank.death),
+        lambda rank: -rank.arrivals,
+        lambda rank: rank.speed.compute_seconds if rank.speed else 0,
+        lambda rank: max((step.gradient_norm for step in rank.steps), default=0),
+        lambda rank: max((sample.celsius or 0 for sample in rank.samples), default=0),
+    )
+    odd = [rank for oddity in oddities for rank in nlargest(3, ranks, key=oddity)]
+    chosen = list({rank.number: rank for rank in (*odd, *ranks[:: len(ranks) // MOST_SHOWN])}.values())
+    return sorted(chosen[:MOST_SHOWN], key=lambda rank: rank.number)
 
 
 def ranks_table(ranks: Sequence[Rank]) -> Table:

@@ -66,7 +66,7 @@ class Report:
         return rank_tables.bandwidth_table(self._ranks)
 
     def plot(self, subject: str = "training") -> Plot | None:
-        """A picture of `training`, `bandwidth` or `gpus`, to display; None if that was not measured."""
+        """A picture of `training`, `bandwidth`, `gpus` or `pairs`; None if that was not measured."""
         if subject not in PLOTS:
             raise InputError(f"there is no plot of {subject!r}; the plots are {', '.join(PLOTS)}")
         return PLOTS[subject](self._assessment.run) if self._assessment.run else None

@@ -20,7 +20,7 @@ def findings_table(findings: Iterable[Finding]) -> Table:
 
 
 def stack_table(assessment: Assessment) -> Table:
-    from_file = assessment.stack.format != "installed"
+    from_file = not assessment.stack.is_provided
     asked = components_of(assessment.stack) if from_file else {}
     columns = ["component", "version", "package", *["asked for in"] * from_file]
     rows = []
@@ -123,6 +123,7 @@ def probe_table(probe: Probe | None) -> Table:
 
 def _probe_facts(probe: Probe) -> Iterator[tuple[str, object]]:
     yield "Python", probe.python or _broken(probe.error)
+    yield "Modules", "\n".join(probe.modules)
     for framework in probe.frameworks:
         name = NAMES[framework.name]
         yield name, framework.version and f"{framework.version}{', built for CUDA' * framework.cuda_build}"

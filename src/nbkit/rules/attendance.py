@@ -1,7 +1,9 @@
 """Did all ranks start, join one world, and report to the end? If not, who went first?"""
 
 import signal
+from collections import Counter
 from collections.abc import Iterator, Sequence
+from pathlib import PurePath
 
 from nbkit.model.finding import Check, Finding
 from nbkit.model.training import Launch, Rank
@@ -10,6 +12,7 @@ from nbkit.rules.diagnosis import is_fallout
 from nbkit.rules.wording import count, exception_of, last_lines, listing, main_stack
 
 WRONG_WORLD = Check("wrong-world-size", source="https://github.com/horovod/horovod/issues/604")
+WRONG_SPREAD = Check("wrong-ranks-a-host")
 RAISED = Check("rank-raised")
 CRASHED = Check("rank-crashed")
 KILLED = Check("rank-killed")
@@ -26,10 +29,10 @@ def is_one_world(launch: Launch, ranks: Sequence[Rank]) -> bool:
     }
 
 
-def judge_attendance(launch: Launch, ranks: Sequence[Rank], log: str) -> Iterator[Finding]:
+def judge_attendance(launch: Launch, ranks: Sequence[Rank], log: str, was_stopped: bool) -> Iterator[Finding]:
     asked = launch.plan.ranks
     world = _world(launch, ranks)
-    yield from filter(None, [world])
+    yield from filter(None, [world, _spread(launch, ranks)])
     if len(ranks) >= asked and all(rank.finished for rank in ranks):
         yield RANKS_SILENT.passed("Every rank reported to the end.")
         if launch.exit_code or launch.ending == "hang":
@@ -38,8 +41,8 @@ def judge_attendance(launch: Launch, ranks: Sequence[Rank], log: str) -> Iterato
                 f"The ranks finished, but {ending}.", evidence=last_lines(log, 12), fix=_SEE_LOG
             )
         return
-    if world and world.status == "fail":
-        return  # whatever the others did next follows from that
+    if was_stopped or (world and world.status == "fail"):
+        return  # whatever the ranks did next follows from that
     if culprits := _first_to_fail(ranks):
         yield _failure(culprits, [rank for rank in ranks if rank.error and rank not in culprits])
     elif launch.exit_code is not None and launch.ending in (None, "failure"):
@@ -62,13 +65,40 @@ def _world(launch: Launch, ranks: Sequence[Rank]) -> Finding | None:
     return WRONG_WORLD.failed(
         f"Asked for one world of {count(asked, 'rank')}, but {naming(strays, with_hosts=True)} "
         f"started in {'worlds' if len(strays) > 1 else 'a world'} of size "
-        f"{listing(rank.size for rank in strays)}.",
+        f"{listing(rank.size for rank in strays)}." + _mismatch(launch, strays[0]),
         components=("mpi",)
         * any(rank.backend == "mpi" or "mpi" in {each.name for each in rank.libraries} for rank in strays),
         evidence="\n".join(f"pid {r.pid} on {r.host} is rank {r.rank} of {r.size}" for r in joined[:8]),
-        fix="Start the ranks with the launcher that the stack was built for, and let no wrapper drop "
+        fix="Start the ranks with the stack's own mpiexec, or srun --mpi=pmi2 for MPICH and --mpi=pmix "
+        "for Open MPI, and let no wrapper drop "
         "that launcher's variables. Otherwise each trains alone, with no error.",
         **blame(strays),
+    )
+
+
+def _mismatch(launch: Launch, stray: Rank) -> str:
+    mpi = next((each.version for each in stray.libraries if each.name == "mpi"), None)
+    if not mpi or not launch.command:
+        return ""
+    launcher = " ".join(
+        [PurePath(launch.command[0]).name, *(word for word in launch.command if word.startswith("--mpi="))]
+    )
+    return f" {launcher} and the stack's MPI ({mpi}) did not understand each other."
+
+
+def _spread(launch: Launch, ranks: Sequence[Rank]) -> Finding | None:
+    nodes, each = launch.plan.nodes, launch.plan.ranks // launch.plan.nodes
+    if nodes == 1 or len(ranks) < launch.plan.ranks:
+        return None
+    hosts = Counter(rank.host for rank in ranks)
+    if list(hosts.values()) == [each] * nodes:
+        return WRONG_SPREAD.passed(f"The ranks were on {nodes} different hosts, {each} on each.")
+    return WRONG_SPREAD.failed(
+        f"Asked for {count(each, 'rank')} on each of {nodes} hosts, but there were "
+        f"{listing(f'{number} on {host}' for host, number in hosts.items())}.",
+        fix="Tell the launcher how many ranks go on a node, and see that the nodes have different host "
+        "names.",
+        hosts=tuple(host for host, number in hosts.items() if number != each),
     )
 
 

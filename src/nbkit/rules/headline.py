@@ -5,7 +5,7 @@ from nbkit.model.run import RunRecord
 from nbkit.model.training import Plan
 from nbkit.payload.plan import ENGINES
 from nbkit.rules.case import Case
-from nbkit.rules.setbacks import setback_of
+from nbkit.rules.setbacks import stoppage_of
 from nbkit.rules.wording import NAMES
 
 
@@ -19,12 +19,14 @@ def deciding_sentence(findings: tuple[Finding, ...], strict: bool) -> str:
 def run_headline(run: RunRecord, findings: tuple[Finding, ...]) -> str:
     cause = deciding_sentence(findings, run.request.strict)
     if not run.launch:
-        return f"{cause or 'Nothing stands in the way so far. '}Nothing was trained."
+        is_waiting = bool(run.job and not run.job.is_over)
+        return f"{cause or 'Nothing stands in the way so far. '}Nothing was trained{' yet' * is_waiting}."
     plan = run.launch.plan
     injected = f" The fault `{plan.inject}` was injected on purpose." if plan.inject else ""
     finished = run.ranks and all(rank.finished for rank in run.ranks)
-    if setback_of(run) or not finished or any(finding.status == "fail" for finding in findings):
-        return f"{cause}Tried on {plan}.{injected}"
+    if stoppage_of(run) or not finished or any(finding.status == "fail" for finding in findings):
+        rest = ", without the suspect ones" * (plan.nodes < run.request.nodes)
+        return f"{cause}Tried on {plan}{rest}.{injected}"
     return cause + _success(run, plan) + injected
 
 
@@ -35,14 +37,14 @@ def _success(run: RunRecord, plan: Plan) -> str:
     if plan.ranks == 1:
         return f"Trains on {how}. One rank proves no collective: MPI and NCCL not tested."
     if backend == "nccl":
-        limit = "One node: the network was not tested."
+        limit = "One node: the network was not tested." * (plan.nodes == 1)
     elif plan.device == "gpu":
         limit = "NCCL not tested."
     elif run.node and run.node.gpus == ():
         limit = "No GPU here: NCCL not tested."
     else:
         limit = "GPUs and NCCL not tested."
-    return f"Trains on {how} over {NAMES.get(backend, backend)}. {limit}"
+    return f"Trains on {how} over {NAMES.get(backend, backend)}. {limit}".rstrip()
 
 
 def check_headline(case: Case, findings: tuple[Finding, ...], strict: bool) -> str:

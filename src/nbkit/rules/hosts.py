@@ -1,18 +1,66 @@
 """The nodes of a run, put together from what the probe and each rank could see of them."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
 
 from msgspec.structs import replace
 
+from nbkit.model.finding import Check, Finding
 from nbkit.model.node import Gpu, Node
 from nbkit.model.run import RunRecord
+from nbkit.rules.wording import listing
+
+DIFFER = Check("nodes-differ")
 
 
 def nodes_of(run: RunRecord) -> list[Node]:
     views: dict[str | None, list[Node]] = defaultdict(list)
-    for node in filter(None, (run.node, *(rank.node for rank in run.ranks))):
+    for node in filter(
+        None, (run.node, *(rank.node for rank in run.ranks), *(run.pairs.nodes if run.pairs else ()))
+    ):
         views[node.name].append(node)
     return [_merged(several, with_gpus=run.request.gpus != 0) for several in views.values()]
+
+
+def judge_differences(nodes: Sequence[Node]) -> Iterator[Finding]:
+    if len(nodes) < 2:
+        return
+    differences = list(filter(None, (_difference(nodes, *trait) for trait in _TRAITS)))
+    yield from differences or [DIFFER.passed(f"The {len(nodes)} nodes have the same driver, GPUs and glibc.")]
+
+
+def _gpus(node: Node) -> str:
+    return listing(
+        f"{number} x {model}" for model, number in Counter(gpu.model for gpu in node.gpus or ()).items()
+    )
+
+
+_TRAITS: tuple[tuple[str, str, Callable[[Node], str | None]], ...] = (
+    ("driver", "driver", lambda node: node.driver),
+    ("gpu", "GPUs", _gpus),
+    ("arch", "architecture", lambda node: node.arch),
+    ("glibc", "glibc", lambda node: node.glibc),
+)
+
+
+def _difference(
+    nodes: Sequence[Node], component: str, what: str, of: Callable[[Node], str | None]
+) -> Finding | None:
+    groups = defaultdict(list)
+    for node in nodes:
+        groups[of(node) or "none"].append(str(node.name))
+    (usual, _), *others = sorted(groups.items(), key=lambda group: -len(group[1]))
+    odd = [host for _, hosts in others for host in hosts]
+    if not odd:
+        return None
+    return DIFFER.warned(
+        f"{listing(odd)} {'differs' if len(odd) == 1 else 'differ'} from the rest in {what}: "
+        f"{others[0][0]}, not {usual}.",
+        components=(component,),
+        evidence="\n".join(f"{value}: {listing(hosts)}" for value, hosts in list(groups.items())[:8]),
+        fix=f"Have the nodes brought level, or submit with: --exclude={','.join(odd)}",
+        hosts=tuple(odd),
+    )
 
 
 def _merged(views: list[Node], with_gpus: bool) -> Node:

@@ -27,7 +27,7 @@ LAUNCHER_OF_OTHER_MPI = Check(
 SLOW_IMPORT_SECONDS = 30  # a local disk takes about 3
 
 
-def judge_imports(probe: Probe, needs_mpi: bool, launcher_failed: bool) -> Iterator[Finding]:
+def judge_imports(probe: Probe, needs_mpiexec: bool, launcher_failed: bool) -> Iterator[Finding]:
     if probe.error:
         yield PYTHON_BROKEN.failed(
             f"The stack's Python does not run here: {exception_of(probe.error)}",
@@ -44,7 +44,7 @@ def judge_imports(probe: Probe, needs_mpi: bool, launcher_failed: bool) -> Itera
             fix=_rebuild(imported[0]),
         )
     builds = [each.horovod for each in probe.frameworks if each.horovod and "mpi" in each.horovod.built_with]
-    if builds and needs_mpi:
+    if builds and needs_mpiexec:
         yield _launcher(probe, builds[0], launcher_failed)
 
 

@@ -13,7 +13,7 @@ from nbkit.rules.diagnosis import diagnose
 _MERE_EVENTS = (  # findings that say what happened, but not why
     *("python-broken", "framework-broken", "horovod-broken", "pip-install-failed", "import-hung"),
     *("rank-raised", "rank-crashed", "ranks-did-not-report", "ranks-did-not-start", "ranks-all-waiting"),
-    *("not-on-gpu", "deadline-passed"),
+    *("not-on-gpu", "deadline-passed", "job-did-not-run"),
 )
 
 
@@ -28,7 +28,13 @@ def with_log_findings(run: RunRecord, findings: Sequence[Finding]) -> list[Findi
 
 
 def _causes(run: RunRecord, event: Finding) -> list[Finding]:
-    stage = ("logs/training", "ranks/") if run.launch else ("logs/probe",) if run.probe else ("logs/install",)
+    stage = (
+        ("logs/training", "ranks/")
+        if run.launch or (run.environment and run.placement != "here")
+        else ("logs/probe",)
+        if run.probe
+        else ("logs/install",)
+    )
     log = LogReader(signatures())
     for name, text in run.logs.items():
         if name.startswith(stage):

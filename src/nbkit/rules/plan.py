@@ -7,7 +7,7 @@ import msgspec
 from nbkit.model.environment import Framework, Probe
 from nbkit.model.finding import Check, Finding
 from nbkit.model.node import Node
-from nbkit.model.run import Request
+from nbkit.model.request import Request
 from nbkit.model.training import Plan
 from nbkit.payload.plan import ENGINES, lack, make_plan
 from nbkit.rules.gpu import CPU_BUILD
@@ -51,10 +51,10 @@ def judge_plan(request: Request, node: Node, probe: Probe) -> Iterator[Finding]:
             fix=f'Use a CUDA build (conda-forge: "{framework.name}=*=cuda*"), '
             "or say --gpus 0 to test the CPUs.",
         )
-    elif plan.device == "gpu" and request.gpus is None and plan.ranks > gpus:
+    elif plan.device == "gpu" and request.gpus is None and plan.ranks > gpus * plan.nodes:
         yield GPUS_ABSENT.left_open(
-            f"{plan.ranks} ranks need a GPU each, but this node offers {gpus}.",
-            fix=f"Use --ranks {gpus}, or --gpus 0 to put them on the CPUs.",
+            f"{plan.ranks} ranks need a GPU each, but a node offers {gpus}.",
+            fix=f"Use --ranks {gpus * plan.nodes}, or --gpus 0 to put them on the CPUs.",
         )
     elif plan.inject and plan.ranks == 1:
         yield GPUS_ABSENT.left_open(
@@ -94,5 +94,6 @@ def judge_reach(plan: Plan, probe: Probe, has_cuda: bool) -> Iterator[Finding]:
         or horovod_has("nccl", plan, probe)
     ):
         yield GPU_UNTESTED.left_open(
-            "This is a CUDA stack, and it ran on no GPU.", fix="Run it again on a GPU node."
+            "This is a CUDA stack, and it ran on no GPU.",
+            fix="Run it again on a GPU node; from a login node, with --gpus.",
         )

@@ -5,6 +5,7 @@ from statistics import fmean
 
 from nbkit.model.finding import Check, Finding
 from nbkit.model.training import Rank
+from nbkit.payload.plan import TOLERANCE
 from nbkit.rules.blame import blame, naming
 from nbkit.rules.wording import count, listing
 
@@ -18,8 +19,6 @@ WEIGHTS_DIFFER = Check("weights-differ", source=CONCEPTS)
 OFF_REFERENCE = Check("differs-from-one-process")
 NOT_REACHED = Check("proofs-not-reached")
 
-# Rounding moves a weight by about 1e-7 over the pass; averaging wrongly, by 1e-2 or more.
-TOLERANCE = 1e-4
 LOSS_MUST_FALL_TO = 0.5  # of the first loss; a sound stack reaches about 0.12
 TRUST_NOTHING = "Trust no training on this stack and node. Try another node, then another MPI or NCCL build."
 _SUSPECT_ENGINE = "Try another --engine, then another node. A Horovod may need building again in this stack."

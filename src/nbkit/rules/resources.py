@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 
+from msgspec.structs import replace
+
 from nbkit.model.finding import Check, Finding
+from nbkit.model.job import Placement
 from nbkit.model.node import Node
-from nbkit.model.run import Request
-from nbkit.payload.plan import DEFAULT_CPU_RANKS
+from nbkit.model.request import Request
 from nbkit.rules.wording import count
 
 NCCL_TROUBLESHOOTING = "https://docs.nvidia.com/deeplearning/nccl/user-guide/docs/troubleshooting.html"
@@ -22,14 +24,25 @@ LEAST_DISK_MIB = 2048  # the smallest bundled stack takes 1.5 GB
 MIB_FOR_A_RANK = {"quick": 400, "large": 2000}  # the sweep comes on top, and keeps within what there is
 
 
-def judge_resources(node: Node, request: Request) -> Iterator[Finding]:
-    yield from _gpus(node, request)
-    if request.nodes > 1:
+def judge_resources(nodes: Sequence[Node], request: Request) -> Iterator[Finding]:
+    """Each check speaks for the node that fares worst in it."""
+    worst: dict[str, Finding] = {}
+    for node in nodes:
+        for finding in (*_gpus(node, request), *_room(node, request.ranks_per_node, request.size)):
+            known = worst.get(finding.id)
+            if not known or (finding.needs_attention and not known.needs_attention):
+                known = finding
+            hosts = (str(node.name),) * (finding.needs_attention and len(nodes) > 1)
+            worst[finding.id] = replace(known, hosts=known.hosts + hosts)
+    return iter(worst.values())
+
+
+def judge_placement(request: Request, placement: Placement) -> Iterator[Finding]:
+    if request.nodes > 1 and placement == "here":
         yield NODES_ABSENT.left_open(
-            f"{request.nodes} nodes were asked for, but nbkit starts ranks on this machine only.",
-            fix="Run it on each node in turn, without --nodes.",
+            f"{request.nodes} nodes were asked for, but there is no Slurm here, or this job has fewer.",
+            fix="Run it on a login node or in a larger job. Under PBS or LSF, set `launcher` in nbkit.toml.",
         )
-    yield from _room(node, request.ranks or request.gpus or DEFAULT_CPU_RANKS, request.size)
 
 
 def judge_drivers(nodes: Sequence[Node], request: Request) -> Iterator[Finding]:
@@ -48,7 +61,8 @@ def _gpus(node: Node, request: Request) -> Iterator[Finding]:
         if len(node.gpus) < request.gpus:
             yield GPUS_ABSENT.left_open(
                 f"Asked for {count(request.gpus, 'GPU')}, but this node offers {len(node.gpus) or 'none'}.",
-                fix=f"Run on a GPU node (under Slurm, in a job with --gres=gpu:{request.gpus}) "
+                fix="Run on a GPU node (under Slurm, name its --partition, or use a job with "
+                f"--gres=gpu:{request.gpus}) "
                 "and check CUDA_VISIBLE_DEVICES, or leave out --gpus.",
             )
         else:

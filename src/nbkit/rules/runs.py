@@ -1,6 +1,6 @@
 """Judges a whole run, from whatever facts it holds."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec.structs import replace
 
@@ -11,6 +11,7 @@ from nbkit.model.origin import Origin
 from nbkit.model.run import RunRecord
 from nbkit.model.stack import Component, Package
 from nbkit.model.versions import spec_of, split_version
+from nbkit.readers.provided import UNSEEN
 from nbkit.rules.attendance import is_one_world
 from nbkit.rules.case import Case
 from nbkit.rules.components import components_of
@@ -19,14 +20,16 @@ from nbkit.rules.fabric import judge_fabric
 from nbkit.rules.gpu import CPU_BUILD
 from nbkit.rules.headline import run_headline
 from nbkit.rules.health import judge_health
-from nbkit.rules.hosts import nodes_of
+from nbkit.rules.hosts import judge_differences, nodes_of
 from nbkit.rules.imports import judge_imports
+from nbkit.rules.jobs import judge_job
 from nbkit.rules.own_logs import with_log_findings
+from nbkit.rules.pairs import judge_pairs
 from nbkit.rules.plan import horovod_has, judge_plan, judge_reach, plan_training
 from nbkit.rules.platform import judge_platform
 from nbkit.rules.reproducibility import judge_reproducibility
-from nbkit.rules.resources import judge_drivers, judge_resources
-from nbkit.rules.setbacks import judge_setback, setback_of
+from nbkit.rules.resources import judge_drivers, judge_placement, judge_resources
+from nbkit.rules.setbacks import stoppage_of
 from nbkit.rules.stacks import judge_compatibility
 from nbkit.rules.training import judge_training
 
@@ -34,11 +37,20 @@ NOT_TRAINED = Check("not-trained")
 
 
 def assess_run(run: RunRecord, expect_training: bool = True) -> Assessment:
-    by_tables, observed = list(_by_the_tables(run)), tuple(_as_observed(run))
-    files = [*run.stack.remarks, *judge_reproducibility(Case(run.stack, Node()))]
     nodes = nodes_of(run)
-    events = with_log_findings(run, [*observed, *_training(run)])
-    findings = worst_first([*by_tables, *judge_health(nodes), *events, *judge_fabric(nodes), *files])
+    by_tables, observed = list(_by_the_tables(run, nodes)), tuple(_as_observed(run, nodes))
+    remarks = [each for each in run.stack.remarks if each.id != UNSEEN.id]  # a run looks inside
+    findings = worst_first(
+        [
+            *by_tables,
+            *judge_health(nodes),
+            *with_log_findings(run, [*observed, *_training(run)]),
+            *judge_fabric(nodes),
+            *judge_differences(nodes),
+            *remarks,
+            *judge_reproducibility(Case(run.stack, Node())),
+        ]
+    )
     headline = run_headline(run, findings)
     if _is_ruled_out(run, by_tables):
         headline += " Nothing was downloaded; --force tries anyway."
@@ -50,7 +62,8 @@ def assess_run(run: RunRecord, expect_training: bool = True) -> Assessment:
 
 
 def can_go_on(run: RunRecord) -> bool:
-    return _is_clear(run, _by_the_tables(run), tuple(_as_observed(run)))
+    nodes = nodes_of(run)
+    return _is_clear(run, _by_the_tables(run, nodes), tuple(_as_observed(run, nodes)))
 
 
 def _is_clear(run: RunRecord, by_tables: Iterable[Finding], observed: tuple[Finding, ...]) -> bool:
@@ -59,47 +72,58 @@ def _is_clear(run: RunRecord, by_tables: Iterable[Finding], observed: tuple[Find
 
 def _is_ruled_out(run: RunRecord, by_tables: Iterable[Finding]) -> bool:
     """The tables can save a download. Once a stack is there, trying it is cheap and says more."""
-    if run.request.force or run.environment or run.stack.format == "installed":
+    if run.request.force or run.environment or run.stack.is_provided:
         return False
     return any(finding.status == "fail" for finding in by_tables)
 
 
-def _by_the_tables(run: RunRecord) -> Iterator[Finding]:
-    if not run.node:
-        return
+def _by_the_tables(run: RunRecord, nodes: Sequence[Node]) -> Iterator[Finding]:
+    """For each kind of node. Until a job has run there is none: the login node does not count."""
     stack = replace(run.installed, variables=run.stack.variables) if run.installed else run.stack
     target, gpus = run.target_node, run.request.gpus
     wants_gpu = bool(gpus) if gpus is not None else bool(target and target.gpus) or None
-    if target and target.arch != run.node.arch:  # it must still be installed here
+    if target and run.node and target.arch != run.node.arch:  # it must still be installed here
         yield from (each for each in judge_platform(Case(stack, run.node)) if each.status == "fail")
-    for finding in judge_compatibility(Case(stack, target or run.node, wants_gpu)):
+    kinds = {
+        (node.arch, node.glibc, node.driver, frozenset(gpu.model for gpu in node.gpus or ())): node
+        for node in nodes[::-1]
+    }
+    judged = [target] if target else list(kinds.values()) or [Node()] * (run.placement != "here")
+    for finding in dict.fromkeys(
+        each for node in judged for each in judge_compatibility(Case(stack, node, wants_gpu))
+    ):
+        if finding.status == "unknown" and not (target or nodes):
+            continue  # the job will tell
         if run.probe and (finding.id == NO_HOROVOD.id or (finding.id == CPU_BUILD.id and not target)):
             continue  # the stack itself has now said what it holds
         # Training here answers what the tables could not, though not for another node.
         yield replace(finding, leaves_open=False) if run.launch and not target else finding
 
 
-def _as_observed(run: RunRecord) -> Iterator[Finding]:
-    setback = setback_of(run)
-    yield from judge_drivers(nodes_of(run), run.request)
-    if run.node:
-        yield from judge_resources(run.node, run.request)
+def _as_observed(run: RunRecord, nodes: Sequence[Node]) -> Iterator[Finding]:
+    stoppage = stoppage_of(run)
+    yield from judge_placement(run.request, run.placement)
+    yield from judge_drivers(nodes, run.request)
+    yield from judge_resources(nodes, run.request)
     if run.node and run.probe:
         plan = plan_training(run.request, run.node, run.probe)
-        no_world = run.launch and not setback and not is_one_world(run.launch, run.ranks)
-        needs_mpi = not plan or horovod_has("mpi", plan, run.probe)
-        imports = list(judge_imports(run.probe, needs_mpi, launcher_failed=bool(no_world)))
+        no_world = run.launch and not stoppage and not is_one_world(run.launch, run.ranks)
+        needs_mpiexec = run.request.nodes == 1 and (not plan or horovod_has("mpi", plan, run.probe))
+        imports = list(judge_imports(run.probe, needs_mpiexec, launcher_failed=bool(no_world)))
         yield from imports
-        if not any(finding.status == "fail" for finding in imports) and (run.launch or not setback):
+        if not any(finding.status == "fail" for finding in imports) and (run.launch or not stoppage):
             yield from judge_plan(run.request, run.node, run.probe)
-    if setback:
-        yield judge_setback(setback, run.stack.name)
+    if stoppage:
+        yield stoppage
+    if run.pairs:
+        yield from judge_pairs(run.pairs)
 
 
 def _training(run: RunRecord) -> Iterator[Finding]:
-    # On a full disk ranks fail to write, which says nothing of the stack.
-    if run.launch and run.probe and not (run.setback and run.setback.kind == "disk"):
-        yield from judge_training(run, run.launch)
+    if run.launch and run.probe:
+        # On a full disk ranks fail to write, which says nothing of the stack.
+        was_stopped = bool(judge_job(run) or (run.setback and run.setback.kind == "disk"))
+        yield from judge_training(run, run.launch, was_stopped)
         yield from judge_reach(run.launch.plan, run.probe, "cuda" in _components(run))
 
 

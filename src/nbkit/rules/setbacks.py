@@ -3,6 +3,7 @@
 from nbkit.model.finding import Check, Finding
 from nbkit.model.run import RunRecord, Setback
 from nbkit.rules.blame import whereabouts
+from nbkit.rules.jobs import judge_job
 from nbkit.rules.wording import last_lines
 
 UNSOLVABLE = Check("stack-unsolvable")
@@ -18,10 +19,15 @@ NOTEBOOK_FAILED = Check("notebook-failed")
 _MOST_LINES = 15
 
 
-def setback_of(run: RunRecord) -> Setback | None:
-    """What nbkit noted, or else what the payload's watchdog did."""
-    if run.setback:
-        return run.setback
+def stoppage_of(run: RunRecord) -> Finding | None:
+    """What nbkit noted, else what Slurm did, else what the payload's watchdog did."""
+    if not run.setback and (finding := judge_job(run)):
+        return finding
+    setback = run.setback or _by_the_watchdog(run)
+    return judge_setback(setback, run.stack.name) if setback else None
+
+
+def _by_the_watchdog(run: RunRecord) -> Setback | None:
     limit = f"after {run.request.timeout:g} s"
     endings = {f"importing {each.name}": each.ending for each in (run.probe.frameworks if run.probe else ())}
     if run.launch:

@@ -19,12 +19,17 @@ from nbkit.rules.proofs import NOT_LEARNING, NOT_REACHED, OFF_REFERENCE, WEIGHTS
 from nbkit.rules.speed import judge_speed
 
 
-def judge_training(run: RunRecord, launch: Launch) -> Iterator[Finding]:
+def judge_training(run: RunRecord, launch: Launch, was_stopped: bool) -> Iterator[Finding]:
+    """`was_stopped` is when something outside, such as Slurm, has ended the ranks."""
     ranks = run.ranks
     yield from judge_devices(launch.plan, ranks)
-    attendance = list(judge_attendance(launch, ranks, run.logs.get("logs/training.log", "")))
+    attendance = list(judge_attendance(launch, ranks, run.logs.get("logs/training.log", ""), was_stopped))
     yield from attendance
-    if launch.ending == "hang" and not any(finding.needs_attention for finding in attendance):
+    if (
+        launch.ending == "hang"
+        and not was_stopped
+        and not any(finding.needs_attention for finding in attendance)
+    ):
         yield judge_hang(launch, ranks)
     yield from judge_libraries(ranks)
     if not is_one_world(launch, ranks):

@@ -3,36 +3,66 @@
 import os
 from collections.abc import Mapping
 from datetime import datetime
+from functools import cache
 from pathlib import Path
 from typing import Any
 
+import msgspec
 from msgspec.structs import replace
 
 from nbkit import __version__
 from nbkit.environments.catalogue import default_stack, find_stack, runnable_stack
+from nbkit.environments.provide import foreseen
+from nbkit.launch.cluster import script_for
 from nbkit.launch.node_probe import probe_node
+from nbkit.launch.placement import allocated_nodes, place
 from nbkit.model.errors import InputError
 from nbkit.model.node import Node, Target
-from nbkit.model.run import Request, RunRecord
+from nbkit.model.request import Request
+from nbkit.model.run import RunRecord
 from nbkit.steps.target import described_node
-from nbkit.store.run_folder import RunFolder
+from nbkit.store.run_folder import RunFolder, folder_name
+from nbkit.store.settings import settings
+
+_FOR_THE_QUEUE = ("partition", "account", "walltime", "sbatch")
 
 
-def start_run(stack: str | None, options: Mapping[str, Any], target: Target, out: Path | None) -> RunFolder:
-    """Bad input is refused before anything is written."""
-    request = Request(**_given(options))
-    described = described_node(target)
+def prepare_run(stack: str | None, options: Mapping[str, Any], target: Target) -> RunRecord:
+    """Bad input is refused here, before anything is written."""
+    given, defaults = _given(options), _given(msgspec.to_builtins(settings().defaults))
+    defaults.pop("stack", None)
+    usual_target = defaults.pop("target", None)
+    target = replace(target, target=target.target or usual_target)
+    nodes = {} if given.get("detach") else _given({"nodes": allocated_nodes()})
+    request, described, here = Request(**defaults | nodes | given), described_node(target), cache(probe_node)
+    placement = place(request, any(name in given for name in _FOR_THE_QUEUE), lambda: len(here().gpus or ()))
+    if request.detach and placement != "queue":
+        raise InputError("detach submits a job, and there is no sbatch here")
 
     def node_to_suit() -> Node:
         """It is installed here, whatever the target's CPU."""
-        node = Node() if request.gpus == 0 else described or probe_node()
-        return replace(node, arch=None)
+        is_unseen = request.gpus == 0 or (placement == "queue" and not described)
+        return Node() if is_unseen else replace(described or here(), arch=None)
 
-    chosen = runnable_stack(default_stack(node_to_suit) if stack is None else stack)
-    folder = RunFolder.create(out, chosen.name)
+    wants_gpus = bool(request.gpus) and placement == "queue"
+    chosen = runnable_stack(default_stack(node_to_suit, wants_gpus) if stack is None else stack)
     started = datetime.now().astimezone().isoformat(timespec="seconds")
-    folder.save(RunRecord(__version__, started, request, chosen, target, described))
+    return RunRecord(__version__, started, request, chosen, target, described, placement=placement)
+
+
+def start_run(run: RunRecord, out: Path | None) -> RunFolder:
+    if run.placement != "here" and not str((out or Path()).resolve()).isprintable():
+        raise InputError("a job cannot use a folder with a line break or control character in its path")
+    folder = RunFolder.create(out, run.stack.name)
+    folder.save(run)
     return folder
+
+
+def preview_script(run: RunRecord, out: Path | None) -> str:
+    """What would be submitted, even where this request could do without a job."""
+    folder = out or Path("nbkit-runs", f"DATE-{folder_name(run.stack.name)}")
+    queued = replace(run, placement="queue") if run.placement == "here" else run
+    return script_for(queued, foreseen(run.stack, Node(), run.target_node), folder.resolve())
 
 
 def join_run(folder: RunFolder, stack: str | None, options: Mapping[str, Any], target: str | None) -> None:
@@ -50,4 +80,8 @@ def join_run(folder: RunFolder, stack: str | None, options: Mapping[str, Any], t
 
 
 def _given(options: Mapping[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in options.items() if value is not None}
+    """papermill and TOML make numbers of `30` and of an account called `1234`."""
+    given = {name: value for name, value in options.items() if value is not None}
+    return given | {
+        name: str(given[name]) for name in _FOR_THE_QUEUE if type(given.get(name)) in (int, float)
+    }

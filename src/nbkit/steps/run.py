@@ -1,4 +1,4 @@
-"""One test of a stack on this node, a step at a time."""
+"""One test of a stack on this node or in a job, a step at a time."""
 
 import os
 import time
@@ -6,15 +6,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from msgspec.structs import replace
-
 from nbkit.environments.catalogue import runnable_stack
 from nbkit.environments.install import InstallError
 from nbkit.environments.provide import provide
-from nbkit.launch import local
+from nbkit.launch import cluster, local
 from nbkit.launch.node_probe import probe_node
+from nbkit.launch.payload import Stuck
 from nbkit.model.errors import InputError
-from nbkit.model.node import Target
+from nbkit.model.node import Node, Target
 from nbkit.model.run import RunRecord, Setback
 from nbkit.readers.installed import read_installed
 from nbkit.report import rank_tables, tables
@@ -23,7 +22,8 @@ from nbkit.report.report import Report
 from nbkit.report.table import Table
 from nbkit.rules.plan import plan_training
 from nbkit.rules.runs import assess_run, can_go_on
-from nbkit.steps.opening import join_run, start_run
+from nbkit.steps.jobs import catch_up
+from nbkit.steps.opening import join_run, prepare_run, start_run
 from nbkit.store.files import is_disk_full, log_to
 from nbkit.store.run_folder import RunFolder
 from nbkit.system.progress import say
@@ -50,6 +50,12 @@ class Run:
         target: str | os.PathLike[str] | None = None,
         strict: bool | None = None,
         force: bool | None = None,
+        partition: str | None = None,
+        account: str | None = None,
+        walltime: str | int | None = None,
+        sbatch: str | None = None,
+        pairs: bool | None = None,
+        detach: bool | None = None,
         out: str | os.PathLike[str] | None = None,
     ) -> None:
         options = dict(
@@ -62,6 +68,12 @@ class Run:
             timeout=timeout,
             strict=strict,
             force=force,
+            partition=partition,
+            account=account,
+            walltime=walltime,
+            sbatch=sbatch,
+            pairs=pairs,
+            detach=detach,
         )
         # papermill turns `-p out 2027` into a number.
         name, node = (None if each is None else str(each) for each in (stack, target))
@@ -70,8 +82,9 @@ class Run:
         if path and not self._is_new:
             self._folder = RunFolder(path)
             join_run(self._folder, name, options, node)
+            catch_up(self._folder)
         else:
-            self._folder = start_run(name, options, Target(node), path)
+            self._folder = start_run(prepare_run(name, options, Target(node)), path)
 
     @property
     def folder(self) -> Path:
@@ -86,34 +99,37 @@ class Run:
         return f"Run of {self._record.stack.name} in {self.folder}"
 
     def probe_node(self) -> Table:
-        """Look at this machine."""
-        with self._step():
-            self._note(node=probe_node())
+        """Look at this machine, if the ranks will run here. Compute nodes are looked at by their job."""
+        with self._step() as run:
+            if run.placement == "here":
+                self._folder.note(node=probe_node())
         return tables.node_table(self._record.node)
 
     def install(self) -> Table:
-        """Create the stack's environment, unless it is cached, was given as a folder, or is ruled out."""
+        """Create the stack's environment, unless it is cached, was provided, or is ruled out."""
         if not self._record.node:
             self.probe_node()
         with self._step() as run:
-            if run.node and can_go_on(run):
+            if can_go_on(run):
                 # Read again, since the record has no secrets and a channel may need one.
                 stack = runnable_stack(run.stack.path)
+                here = run.node or (probe_node() if run.placement == "allocation" else Node())
                 with log_to(self._folder.log("install")) as log:
-                    environment = provide(stack, run.node, run.target_node, log)
-                self._note(environment=environment, installed=read_installed(Path(environment.prefix)))
+                    environment = provide(stack, here, run.target_node, log)
+                installed = read_installed(Path(environment.prefix)) if environment.prefix else None
+                self._folder.note(environment=environment, installed=installed)
         return self.report().stack
 
     def probe_stack(self) -> Table:
-        """Import the stack's frameworks and Horovod, in its own Python."""
+        """Import the stack's frameworks and Horovod, in its own Python. A job does so itself."""
         if not self._record.environment:
             self.install()
         with self._step() as run:
-            if run.environment and not run.setback:
+            if run.environment and run.placement == "here" and not run.setback:
                 say(f"Importing {run.stack.name}")
                 started = time.monotonic()
                 local.probe_stack(run.environment, run, self._folder)
-                self._note(seconds_used=time.monotonic() - started)
+                self._folder.note(seconds_used=time.monotonic() - started)
         return tables.probe_table(self._record.probe)
 
     def train(self) -> Table:
@@ -122,12 +138,14 @@ class Run:
             self.probe_stack()
         with self._step() as run:
             plan = run.node and run.probe and plan_training(run.request, run.node, run.probe)
-            if plan and run.environment and can_go_on(run):
+            if run.environment and run.placement != "here" and can_go_on(run):
+                cluster.train(run.environment, run, self._folder)
+            elif run.environment and plan and can_go_on(run):
                 say(
                     f"Training on {plan} with {plan.engine}{f', injecting {plan.inject}' * bool(plan.inject)}"
                 )
                 local.train(run.environment, run, self._folder, plan)
-                self._note()  # which fails if the ranks have met a full disk
+            self._folder.note()  # which fails if the ranks have met a full disk
         return rank_tables.ranks_table(self._record.ranks)
 
     def environment_report(self) -> Report:
@@ -146,15 +164,14 @@ class Run:
     def _record(self) -> RunRecord:
         return self._folder.load()
 
-    def _note(self, **facts: object) -> None:
-        self._folder.save(replace(self._record, **facts))
-
     @contextmanager
     def _step(self) -> Iterator[RunRecord]:
         """Gives the facts so far, and records whatever stops the step short."""
         run = self._record
-        if run.launch or (self.folder / "report.json").exists():
-            raise InputError(f"the run in {self.folder} is over; start a new one, with another `out` or none")
+        if run.launch or run.job or any((self.folder / name).exists() for name in ("job.sh", "report.json")):
+            raise InputError(
+                f"the run in {self.folder} is over or under way; start a new one, with another `out` or none"
+            )
         try:
             yield run
         except InstallError as error:
@@ -163,7 +180,7 @@ class Run:
             if not is_disk_full(error):
                 raise
             self._folder.note_setback(Setback("disk", str(error)))
-        except local.Stuck as error:
+        except Stuck as error:
             self._folder.note_setback(Setback("deadline", f"after {run.request.timeout:g} s, {error}"))
         except KeyboardInterrupt:
             self._folder.note_setback(Setback("interrupt", ""))

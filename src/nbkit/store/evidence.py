@@ -6,6 +6,7 @@ from typing import Any
 import msgspec
 
 from nbkit.model.environment import Probe
+from nbkit.model.job import Pairs
 from nbkit.model.node import Node
 from nbkit.model.training import Launch, Rank
 from nbkit.payload.files import read
@@ -30,6 +31,7 @@ def read_evidence(run: Path) -> dict[str, Any]:
         read_journal(run / "launch.jsonl"),
         read_probe(run),
     )
+    pairs = read_journal(run / "pairs.jsonl")
     journals = map(_rank_facts, sorted(run.glob("ranks/*.jsonl")))
     ranks = (typed(facts, Rank) for facts in journals if "host" in facts)
     logs = [*sorted(run.glob("logs/*.log")), *sorted(run.glob("ranks/*.nccl"))]
@@ -38,6 +40,8 @@ def read_evidence(run: Path) -> dict[str, Any]:
         "probe": typed(probe, Probe) if "python" in probe or "error" in probe else None,
         "launch": typed(launch, Launch) if "plan" in launch else None,
         "ranks": tuple(sorted(ranks, key=lambda rank: rank.number)),
+        "pairs": typed(pairs, Pairs) if "hosts" in pairs else None,
+        "unseen": tuple(line.partition(" ")[::2] for line in read(run / "unseen.txt").splitlines()),
         "logs": {str(path.relative_to(run)): redactor.text(_start_of(path)) for path in logs},
     }
 

@@ -3,11 +3,13 @@
 import os
 from pathlib import Path
 
+from nbkit.store.settings import settings
+
 _PACKAGE = Path(__file__).resolve().parent.parent
 
 
 def cache_folder() -> Path:
-    if chosen := os.environ.get("NBKIT_CACHE"):
+    if chosen := os.environ.get("NBKIT_CACHE") or settings().cache:
         return Path(chosen).expanduser().resolve()
     from platformdirs import user_cache_path
 

@@ -20,10 +20,11 @@ from nbkit.store.secrets import Redactor
 FORMAT = 1
 _OURS = (
     *("run.json", "report.json", "report.html", "junit.xml", "launch.jsonl", "lease", ".reserve"),
-    *("logs", "payload", "probes", "ranks"),
+    *("job.sh", "job.exit", "hosts.txt", "unseen.txt", "launcher.exit", "pairs.jsonl"),
+    *("logs", "payload", "probes", "ranks", "pairs"),
 )
 _RESERVE_BYTES = 2_000_000  # held back, so that there is room for a report when the disk fills up
-_EVIDENCE = ("probe", "launch", "ranks", "logs")
+_EVIDENCE = ("probe", "launch", "ranks", "pairs", "unseen", "logs")
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,7 @@ class RunFolder:
     def create(cls, out: Path | None, stack_name: str) -> "RunFolder":
         """Claim `out`, or else a new folder under ./nbkit-runs. Nothing is ever overwritten."""
         try:
-            path = (out or _new_folder(stack_name)).resolve()
+            path = (out or new_folder(stack_name)).resolve()
             path.mkdir(parents=True, exist_ok=True)
             if taken := [name for name in _OURS if (path / name).exists()]:
                 raise InputError(f"{out} already holds {taken[0]}; give each run a new folder")
@@ -58,11 +59,14 @@ class RunFolder:
         return self.path / "logs" / f"{name}.log"
 
     def save(self, record: RunRecord) -> None:
-        facts = msgspec.to_builtins(replace(record, probe=None, launch=None, ranks=(), logs={}))
+        facts = msgspec.to_builtins(replace(record, probe=None, launch=None, ranks=(), pairs=None, logs={}))
         ours = {key: value for key, value in facts.items() if key not in _EVIDENCE}
         write_atomically(
             self.path / "run.json", json.dumps({"format": FORMAT, **Redactor().data(ours)}, indent=1)
         )
+
+    def note(self, **facts: object) -> None:
+        self.save(replace(self.load(), **facts))
 
     def note_setback(self, setback: Setback) -> None:
         """The first one stands."""
@@ -85,9 +89,12 @@ class RunFolder:
             raise InputError(f"cannot read the run in {self.path}: {error}") from None
 
 
-def _new_folder(stack_name: str) -> Path:
-    label = re.sub(r"[^\w.-]+", "-", stack_name)[:60]
-    stem = f"{datetime.now():%Y%m%d-%H%M%S}-{label}"
+def folder_name(text: str) -> str:
+    return re.sub(r"[^\w.-]+", "-", text)[:60]
+
+
+def new_folder(stack_name: str) -> Path:
+    stem = f"{datetime.now():%Y%m%d-%H%M%S}-{folder_name(stack_name)}"
     runs = Path("nbkit-runs")
     runs.mkdir(exist_ok=True)
     for attempt in itertools.count(1):

@@ -183,10 +183,16 @@ signatures:
     fix: Download data, weights and packages on a login node first, and work offline; or set https_proxy.
     source: *errno
     examples: ['urllib.error.URLError: <urlopen error [Errno 101] Network is unreachable>']
+  - id: no-such-module
+    patterns: ['module\(s\) are unknown:', 'Unable to locate a modulefile for', 'exist but cannot be\b']
+    components: [python]
+    message: An environment module is not there, or needs another to be loaded first.
+    fix: Look it up with `module spider` or `module avail`, which also tells what must come before it.
+    source: https://lmod.readthedocs.io/en/latest/135_module_spider.html
+    examples: ['Lmod has detected the following error: The following module(s) are unknown: "cuda/99"']
   - id: command-missing
     role: symptom
-    patterns: ['(?P<name>[\w.-]+): command not found', 'execve\(\): (?P<name>\S+): No such file', 'Run .(?P<name>conda) init. before',
-               'module\(s\) are unknown: .(?P<name>[^\s"]+)']
+    patterns: ['(?P<name>[\w.-]+): command not found', 'execve\(\): (?P<name>\S+): No such file', 'Run .(?P<name>conda) init. before']
     components: [python]
     message: The job's shell does not find $name.
     fix: Load its module or activate its environment in the job script itself, so that it is in PATH there.

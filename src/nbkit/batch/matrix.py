@@ -1,0 +1,101 @@
+"""Several stacks, engines or numbers of ranks: a run for each, in one folder."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from xml.etree import ElementTree
+
+from msgspec import to_builtins
+
+from nbkit.batch.notebooks import run_whole
+from nbkit.batch.reporting import report_on
+from nbkit.model.errors import InputError
+from nbkit.model.run import RunRecord
+from nbkit.report.as_json import json_text
+from nbkit.report.junit import junit_text
+from nbkit.report.summary import Summary
+from nbkit.rules.runs import assess_run
+from nbkit.rules.setbacks import stoppage_of
+from nbkit.steps.summary import summary
+from nbkit.store.files import write_atomically
+from nbkit.store.run_folder import RunFolder, folder_name, new_folder
+from nbkit.store.secrets import Redactor
+from nbkit.system.progress import say
+
+
+def run_matrix(cells: Sequence[RunRecord], out: Path | None) -> tuple[Summary, Path]:
+    """Given the same folder again, it takes up the cells that did not finish."""
+    root = _claim(out)
+    folders: list[RunFolder] = []
+    for number, cell in enumerate(cells, 1):
+        name = "-".join(
+            str(part)
+            for part in (folder_name(cell.stack.name), cell.request.engine, cell.request.ranks)
+            if part
+        )
+        say(f"[{number}/{len(cells)}] {name}")
+        folders.append(_result_of(cell, root / name, taken=folders))
+        say(f"[{number}/{len(cells)}] {assess_run(folders[-1].load()).verdict}")
+    result = summary(*(folder.path for folder in folders))
+    write_atomically(root / "report.json", json_text(result.to_dict()))
+    write_atomically(root / "report.html", result.to_html())
+    write_atomically(root / "summary.csv", result.to_csv())
+    write_atomically(root / "junit.xml", _joined_junit(folders))
+    return result, root / "report.html"
+
+
+def _claim(out: Path | None) -> Path:
+    root = out or new_folder("matrix")
+    mark = root / ".matrix"
+    if not mark.exists() and root.exists() and any(root.iterdir()):
+        raise InputError(f"{root} is not empty, and holds no matrix to resume; give a new folder")
+    root.mkdir(parents=True, exist_ok=True)
+    mark.touch()
+    return root.resolve()
+
+
+def _result_of(cell: RunRecord, stem: Path, taken: Sequence[RunFolder]) -> RunFolder:
+    """An unfinished attempt is left as it is, beside the new one."""
+    for path in _attempts(stem):
+        earlier = RunFolder(path)
+        if not path.exists():
+            break
+        if earlier not in taken and earlier.holds_run and _is_same(earlier.load(), cell) and _stands(earlier):
+            say("  kept from before")
+            return earlier
+    return run_whole(cell, path)
+
+
+def _attempts(stem: Path) -> Iterator[Path]:
+    return (stem.with_name(f"{stem.name}{f'.{number}' * (number > 1)}") for number in itertools.count(1))
+
+
+def _is_same(earlier: RunRecord, cell: RunRecord) -> bool:
+    def asked(run: RunRecord) -> object:
+        return (
+            run.request,
+            run.target,
+            run.stack.path,
+            Redactor().data(to_builtins((run.stack.recipe, run.stack.variables, run.stack.modules))),
+        )
+
+    return asked(earlier) == asked(cell)
+
+
+def _stands(folder: RunFolder) -> bool:
+    """It has an answer, or a job that is still to give one."""
+    job = folder.load().job
+    if job and not job.is_over:
+        job = report_on(folder.path).load().job
+    stoppage = stoppage_of(folder.load())
+    has_answer = (folder.path / "report.json").exists() and not (stoppage and stoppage.leaves_open)
+    return has_answer or bool(job and not job.is_over)
+
+
+def _joined_junit(folders: Sequence[RunFolder]) -> str:
+    root = ElementTree.Element("testsuites")
+    for folder in folders:
+        for suite in ElementTree.fromstring(junit_text(assess_run(folder.load()))):
+            suite.set("name", f"nbkit: {folder.path.name}")
+            root.append(suite)
+    return ElementTree.tostring(root, encoding="unicode", xml_declaration=True) + "\n"

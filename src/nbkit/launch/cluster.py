@@ -1,0 +1,52 @@
+"""Probes and trains on other nodes: in the allocation that nbkit is in, or in a job that it submits."""
+
+import os
+from pathlib import Path
+
+from nbkit.launch import queue, slurm
+from nbkit.launch.job_script import job_script, longest_seconds
+from nbkit.launch.payload import Stuck, run_logged, stage
+from nbkit.model.environment import Environment
+from nbkit.model.run import RunRecord
+from nbkit.payload.lease import Lease
+from nbkit.store.files import write_atomically
+from nbkit.store.run_folder import RunFolder
+from nbkit.store.settings import settings
+from nbkit.system.progress import say
+
+_SHAPE_OF_JOB = ("SLURM_NNODES", "SLURM_JOB_NUM_NODES", "SLURM_NODELIST", "SLURM_TASKS_PER_NODE")
+
+
+def script_for(run: RunRecord, environment: Environment, folder: Path) -> str:
+    launcher = [] if run.request.pairs else settings().launcher_words  # a template cannot choose its nodes
+    return job_script(run.request, environment, folder, launcher, is_queued=run.placement == "queue")
+
+
+def train(environment: Environment, run: RunRecord, folder: RunFolder) -> None:
+    script = folder.path / "job.sh"
+    write_atomically(script, script_for(run, environment, folder.path))
+    if run.placement == "queue":
+        stage(folder.payload)
+        job = slurm.submit(script)
+        folder.note(job=job)
+        if job.id:
+            say(f"Submitted job {job.id}")
+            queue.follow(job, folder, until_placed=run.request.detach)
+        return
+    say(f"Training on {run.request.nodes} of this job's nodes")
+    try:
+        command = [*_onto_first_node(), "/bin/bash", str(script)]
+        outcome = run_logged(command, folder, log="training", timeout=2 * longest_seconds(run.request))
+    finally:
+        Lease(folder.path).withdraw()
+    write_atomically(folder.path / "job.exit", f"{outcome.exit_code}\n")
+    if outcome.timed_out:
+        raise Stuck("starting the job's script")
+
+
+def _onto_first_node() -> list[str]:
+    """From the login node, where salloc leaves its shell. The step must still see the whole job."""
+    if "SLURM_JOB_ID" not in os.environ or "SLURMD_NODENAME" in os.environ:
+        return []
+    shape = (f"{name}={os.environ[name]}" for name in _SHAPE_OF_JOB if name in os.environ)
+    return ["srun", "--nodes=1", "--ntasks=1", "--overlap", "--mpi=none", "env", *shape]

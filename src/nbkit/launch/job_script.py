@@ -1,0 +1,97 @@
+"""The script that probes and trains on the compute nodes, which need neither nbkit nor a network."""
+
+import json
+import math
+import shlex
+from pathlib import Path
+
+from nbkit.environments.activation import activated
+from nbkit.launch.payload import payload_command
+from nbkit.model.environment import Environment
+from nbkit.model.request import Request
+from nbkit.payload.outside import LISTENER
+from nbkit.payload.pair_plan import most_rounds
+
+_SPARE_MINUTES = 2
+_STEP_SETTINGS = """\
+# Steps take all that the job has, whatever shape it was asked for in.
+unset SLURM_NTASKS SLURM_NPROCS SLURM_NTASKS_PER_NODE SLURM_CPUS_PER_TASK SLURM_TRES_PER_TASK SLURM_PROCID \\
+  SLURM_DISTRIBUTION SLURM_MEM_PER_CPU SLURM_MEM_PER_GPU "${!SLURM_CPU_BIND@}" "${!PMI_@}" "${!PMIX_RANK@}"
+export SLURM_OVERLAP=1 SLURM_WHOLE=1 SLURM_OVERCOMMIT=1 SLURM_MEM_PER_NODE=0
+export SLURM_CPU_BIND=none SLURM_EXPORT_ENV=ALL"""
+_REPORT_UNSEEN = 'for path; do [ -e "$path" ] || echo "$SLURMD_NODENAME $path"; done'
+
+
+def job_script(
+    request: Request, environment: Environment, run: Path, launcher: list[str], is_queued: bool
+) -> str:
+    lines = [
+        "#!/bin/bash",
+        *(_directives(request, run) if is_queued else ()),
+        "",
+        f"cd {_quoted(run / 'payload')} || exit",
+    ]
+    if request.pairs:  # which must go on past a node that is cut off
+        lines += [_STEP_SETTINGS, "scontrol show hostnames >../hosts.txt"]
+    elif not launcher:
+        paths = filter(None, (run, environment.prefix, environment.container))
+        each_node = (
+            f"srun --nodes={request.nodes} --ntasks={request.nodes} --ntasks-per-node=1 --mpi=none --chdir=/"
+        )
+        lines += [
+            _STEP_SETTINGS,
+            f"timeout 120 {each_node} \\\n  sh -c {_quoted(_REPORT_UNSEEN, 'sh', *paths)} >../unseen.txt",
+            "[ -s ../unseen.txt ] && exit 1",
+        ]
+    command = _quoted(
+        *payload_command(environment, run, "job", *_options(request, environment, run, launcher))
+    )
+    command += f" {LISTENER}" * bool(environment.container)
+    ending = (
+        [command, "status=$?; echo $status >../job.exit; exit $status"] if is_queued else [f"exec {command}"]
+    )
+    return "\n".join([*lines, "", *ending, ""])
+
+
+def longest_seconds(request: Request) -> float:
+    """Each round of pairs has the timeout to itself, though few come near it."""
+    return request.timeout * (1 + (most_rounds(request.nodes) / 2 if request.pairs else 0))
+
+
+def _directives(request: Request, run: Path) -> list[str]:
+    options = {
+        "job-name": "nbkit",
+        "nodes": request.nodes,
+        "ntasks-per-node": request.ranks_per_node,
+        "gres": request.gpus and f"gpu:{request.gpus}",
+        "time": request.walltime or math.ceil(longest_seconds(request) / 60) + _SPARE_MINUTES,
+        "partition": request.partition,
+        "account": request.account,
+    }
+    own = [f"--{name}={value}" for name, value in options.items() if value]
+    # Last, since nbkit depends on them.
+    fixed = [
+        f"--chdir={run}",
+        "--output=logs/training.log",
+        "--open-mode=append",
+        "--export=ALL",
+        "--no-requeue",
+    ]
+    lines = [*([word] for word in own), request.sbatch_words, *([word] for word in fixed)]
+    # sbatch reads quotes as a shell does, except that a backslash escapes inside them too.
+    return [f"#SBATCH {_quoted(*words)}".replace("\\", "\\\\") for words in lines if words]
+
+
+def _options(request: Request, environment: Environment, run: Path, launcher: list[str]) -> list[str]:
+    names = ("ranks", "gpus", "nodes", "engine", "size", "inject", "timeout")
+    options = [f"--{name}={getattr(request, name)}" for name in names if getattr(request, name) is not None]
+    lists = {"launcher": launcher, "entry": activated(environment, [], run) * bool(environment.container)}
+    return [
+        *options,
+        *["--pairs"] * request.pairs,
+        *(f"--{name}={json.dumps(words)}" for name, words in lists.items() if words),
+    ]
+
+
+def _quoted(*words: object) -> str:
+    return shlex.join(map(str, words))

@@ -1,0 +1,106 @@
+"""A submitted job's life: following it, picking it up later, and ending it."""
+
+import re
+import time
+
+from msgspec.structs import replace
+
+from nbkit.launch import slurm
+from nbkit.launch.payload import relay_progress
+from nbkit.model.job import FORGOTTEN, REFUSED, UNREACHABLE, Job
+from nbkit.payload.files import read
+from nbkit.store.run_folder import RunFolder
+from nbkit.system.progress import say
+
+LONGEST_PAUSE_SECONDS = 30  # between questions to the controller, which serves everyone
+SILENCES_BORNE = 3
+_ENDING_SECONDS = 30  # a job stays COMPLETING for as long as one of its nodes is down
+_FOR_EVER = re.compile(
+    r"Partition(NodeLimit|TimeLimit|Config)|BadConstraints|DependencyNeverSatisfied|Invalid(Account|QOS)"
+    r"|(Account|QOS)NotAllowed|MaxMemPerLimit|QOSMin\w+|(QOS|Assoc)Max\w+Per(Job|Node)\w*"
+)
+_LAST_WORDS = {  # Slurm's, in the job's log
+    "TIMEOUT": "DUE TO TIME LIMIT",
+    "NODE_FAIL": "DUE TO NODE FAILURE|Node failure on",
+    "PREEMPTED": "DUE TO PREEMPTION",
+    "CANCELLED": r"JOB \d+ ON \S+ CANCELLED AT",
+}
+
+
+def follow(job: Job, folder: RunFolder, until_placed: bool = False) -> None:
+    """To its end, or only until Slurm has said whether it can ever start. An interrupt cancels it."""
+    pause, silences, shown = 0.5, 0, 0
+    try:
+        while not job.is_over and silences < SILENCES_BORNE:
+            shown = _wait(pause, folder, shown)
+            before, job = job, look_up(job, folder)
+            if (job.state, job.reason) != (before.state, before.reason):
+                say(f"Job {job.id}: {_in_words(job)}")
+            if until_placed and (job.state != "PENDING" or job.reason or pause > 1):
+                return
+            silences = silences + 1 if job.state == UNREACHABLE else 0
+            pause = min(pause * 1.5, LONGEST_PAUSE_SECONDS)
+    except KeyboardInterrupt:
+        cancel(job, folder)
+        raise
+
+
+def look_up(job: Job, folder: RunFolder) -> Job:
+    """Asks Slurm, and notes the answer in the run."""
+    deadline = time.monotonic() + _ENDING_SECONDS
+    has_ended = read(folder.path / "job.exit").strip() == "0"
+    now = slurm.refreshed(job)
+    while now.state == "COMPLETING" and not has_ended and time.monotonic() < deadline:
+        time.sleep(1)
+        now = slurm.refreshed(job)
+    if now.state == "PENDING" and _FOR_EVER.fullmatch(now.reason):
+        slurm.cancel(now)
+        now = replace(now, state=REFUSED)
+    elif now.state in (FORGOTTEN, "COMPLETING") or (has_ended and not now.is_over):
+        now = replace(now, state=_state_by_the_folder(folder, has_ended))
+    if now.state == "NODE_FAIL":
+        now = replace(
+            now, failed_nodes=tuple(dict.fromkeys(re.findall(r"Node failure on ([\w.-]+)", _log(folder))))
+        )
+    if now != job:
+        folder.note(job=now)
+    return now
+
+
+def cancel(job: Job, folder: RunFolder) -> Job:
+    """Only a job that Slurm knows as this run's."""
+    job = slurm.refreshed(job)
+    if not job.is_over and job.state != UNREACHABLE and slurm.cancel(job):
+        folder.note(job=(job := replace(job, state="CANCELLED", reason="")))
+    return job
+
+
+def _wait(seconds: float, folder: RunFolder, shown: int) -> int:
+    """Shows the job's news meanwhile, and gives the lines of its log that have been looked at."""
+    deadline, end = time.monotonic() + seconds, folder.path / "job.exit"
+    was_running = not end.exists()
+    while time.monotonic() < deadline and not (was_running and end.exists()):
+        time.sleep(0.5)
+        lines = _log(folder).split("\n")[:-1]
+        for line in lines[shown:]:
+            relay_progress(line)
+        shown = len(lines)
+    return shown
+
+
+def _state_by_the_folder(folder: RunFolder, has_ended: bool) -> str:
+    """Slurm forgets a job minutes after its end."""
+    log = _log(folder)
+    told = (state for state, words in _LAST_WORDS.items() if re.search(words, log))
+    has_failed = (folder.path / "job.exit").exists() or read(folder.path / "unseen.txt")
+    return next(told, "COMPLETED" if has_ended else "FAILED" if has_failed else FORGOTTEN)
+
+
+def _log(folder: RunFolder) -> str:
+    return read(folder.log("training"))
+
+
+def _in_words(job: Job) -> str:
+    if job.state == UNREACHABLE:
+        return "Slurm does not answer"
+    return f"{job.state.lower().replace('_', ' ')}{f' ({job.reason})' * bool(job.reason)}"

@@ -1,0 +1,50 @@
+"""As much of a run's report.json as a summary needs."""
+
+from msgspec import Struct
+
+from nbkit.model.finding import Finding, Verdict
+
+
+class _Stack(Struct, frozen=True):
+    name: str = ""
+
+
+class _Request(Struct, frozen=True):
+    ranks: int | None = None
+    engine: str | None = None
+
+
+class _Rank(Struct, frozen=True):
+    samples_per_second: float | None = None
+
+
+class _Training(Struct, frozen=True):
+    engine: str
+    hosts: tuple[str, ...]
+    ranks: tuple[_Rank, ...]
+    size: str
+
+
+class Outline(Struct, frozen=True):
+    verdict: Verdict
+    headline: str
+    findings: tuple[Finding, ...]
+    stack: _Stack = _Stack()
+    started: str = ""
+    request: _Request = _Request()
+    training: _Training | None = None
+    path: str = ""
+
+    @property
+    def engine(self) -> str | None:
+        return self.training.engine if self.training else self.request.engine
+
+    @property
+    def ranks(self) -> int | None:
+        return self.request.ranks or (len(self.training.ranks) if self.training else None)
+
+    @property
+    def samples_per_second(self) -> float | None:
+        """Of all ranks together."""
+        rates = [rank.samples_per_second or 0 for rank in self.training.ranks] if self.training else []
+        return min(rates, default=0) * len(rates) or None

@@ -1,0 +1,76 @@
+"""Which nodes to test with which, and what the results say of each node.
+
+Three rounds give every node up to three partners. A node that was in one sound pair is good. The others
+are suspects, and meet good nodes until they are in a sound pair or have failed two of those.
+"""
+
+import math
+import random
+from collections import Counter
+from typing import List, NamedTuple, Optional, Sequence, Set, Tuple
+
+Pair = Tuple[str, str]
+
+FIRST_ROUNDS = 3
+SLOW_SHARE = 0.5  # of the usual bandwidth
+
+
+class Result(NamedTuple):
+    hosts: Pair
+    gb_s: Optional[float]  # None if the pair failed
+
+
+class Standing(NamedTuple):
+    good: List[str]
+    bad: List[str]
+    suspects: List[str]
+    usual_gb_s: float
+
+    def is_sound(self, result: Result) -> bool:
+        return result.gb_s is not None and result.gb_s >= SLOW_SHARE * self.usual_gb_s
+
+
+def most_rounds(nodes: int) -> int:
+    return FIRST_ROUNDS + math.ceil(math.log2(nodes))
+
+
+def standing(hosts: Sequence[str], results: Sequence[Result]) -> Standing:
+    rates = sorted(result.gb_s for result in results if result.gb_s is not None)
+    # Near the top, since one bad node of three is in most of the pairs.
+    usual = Standing([], [], [], rates[len(rates) * 9 // 10] if rates else 0)
+    good = {host for result in results if usual.is_sound(result) for host in result.hosts}
+    strikes = Counter(host for result in results if good.intersection(result.hosts) for host in result.hosts)
+    others = [host for host in hosts if host not in good]
+    return usual._replace(
+        good=[host for host in hosts if host in good],
+        bad=[host for host in others if strikes[host] >= 2],
+        suspects=[host for host in others if strikes[host] < 2],
+    )
+
+
+def next_round(hosts: Sequence[str], results: Sequence[Result], number: int) -> List[Pair]:
+    """Pairs that can run at once, and have not met yet. With none, the search is over."""
+    met = {frozenset(result.hosts) for result in results}
+    if number < FIRST_ROUNDS:
+        return [pair for pair in _round_robin(hosts, number) if frozenset(pair) not in met]
+    if number >= most_rounds(len(hosts)):
+        return []
+    known = standing(hosts, results)
+    # Suspects that are left over try each other, which clears the innocent where good nodes are few.
+    partners = known.good + random.Random(number).sample(known.suspects, len(known.suspects))
+    pairs: List[Pair] = []
+    busy: Set[str] = set()
+    for suspect in known.suspects:
+        free = (host for host in partners if host not in busy and host != suspect)
+        partner = next((host for host in free if frozenset((suspect, host)) not in met), None)
+        if partner and suspect not in busy:
+            pairs.append((suspect, partner))
+            busy.update(pairs[-1])
+    return pairs
+
+
+def _round_robin(hosts: Sequence[str], number: int) -> List[Pair]:
+    """The circle method. With an even number, the last node meets the one that would sit out."""
+    circle = len(hosts) - 1 + len(hosts) % 2
+    pairs = [(hosts[(number + k) % circle], hosts[(number - k) % circle]) for k in range(1, circle // 2 + 1)]
+    return pairs + [(hosts[number % circle], hosts[-1])] * (circle < len(hosts))

@@ -1,0 +1,217 @@
+"""Many runs side by side: a grid of verdicts, their causes, and how they scale."""
+
+import csv
+import io
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple, get_args
+
+from msgspec.structs import replace
+
+from nbkit.model.assessment import Judgement
+from nbkit.model.errors import NotReady
+from nbkit.model.finding import Finding, Status, Verdict, worst_first
+from nbkit.model.outline import Outline
+from nbkit.report.as_json import json_data, judgement_object
+from nbkit.report.markup import printable, render
+from nbkit.report.plots import Plot, scaling_plot
+from nbkit.report.table import Table
+from nbkit.rules.wording import count, listing
+
+MOST_LISTED = 50
+
+
+class Cause(NamedTuple):
+    first: Finding
+    runs: list[Outline]
+
+
+class Summary:
+    """It displays itself in a notebook, and each of its tables gives a DataFrame."""
+
+    def __init__(self, runs: Sequence[Outline], report_of: Callable[[Path], dict[str, Any]]) -> None:
+        self._runs, self._report_of = runs, report_of
+
+    @property
+    def verdict(self) -> str:
+        """The worst."""
+        return min((run.verdict for run in self._runs), key=get_args(Verdict).index)
+
+    @property
+    def headline(self) -> str:
+        told = f"{count(len(self._runs), 'run')}: {_tally(self._runs)}."
+        stopping = [cause for cause in self._causes if _decides(cause.first)]
+        return (
+            f"{told} Most often: {max(stopping, key=lambda cause: len(cause.runs)).first.message}"
+            if stopping
+            else told
+        )
+
+    @property
+    def runs(self) -> Table:
+        return _runs_table(self._runs)
+
+    @property
+    def grid(self) -> Table:
+        """The verdicts, by stack and engine against the number of ranks."""
+        sizes = sorted({run.ranks for run in self._runs}, key=lambda ranks: ranks or 0)
+        columns = ["stack", *(count(ranks, "rank") if ranks else "untrained" for ranks in sizes)]
+        rows = (
+            [label, *(_tally([run for run in runs if run.ranks == ranks]) for ranks in sizes)]
+            for label, runs in self._series.items()
+        )
+        return Table(columns, rows)
+
+    @property
+    def causes(self) -> Table:
+        """What needs attention, with the runs that share each finding."""
+        return Table(
+            ("status", "id", "runs", "such as", "fix", "where"),
+            (
+                (
+                    first.status,
+                    first.id,
+                    len(runs),
+                    first.message,
+                    first.fix,
+                    listing((Path(run.path).name for run in runs), most=4),
+                )
+                for first, runs in self._causes
+            ),
+        )
+
+    def plot(self) -> Plot | None:
+        """Samples a second against ranks; None unless some stack has run on two numbers of them."""
+        return scaling_plot(self._series)
+
+    def to_dict(self) -> dict[str, Any]:
+        """With each run's own report under `results`."""
+        results = [{**self._report_of(Path(run.path)), "path": run.path} for run in self._runs]
+        return {**json_data(judgement_object(self._judgement)), "verdict": self.verdict, "results": results}
+
+    def to_csv(self) -> str:
+        with io.StringIO() as text:
+            csv.writer(text).writerows(
+                [_inert(cell) for cell in row] for row in (_COLUMNS, *map(_row, self._runs))
+            )
+            return text.getvalue()
+
+    def to_html(self) -> str:
+        """A page of one file."""
+        return self._render("summary.html")
+
+    def require_pass(self) -> None:
+        if self.verdict != "pass":
+            raise NotReady(f"{self.verdict}: {self.headline}")
+
+    def __repr__(self) -> str:
+        return f"{self.verdict.upper()}  {self.headline}"
+
+    def _repr_html_(self) -> str:
+        return self._render("summary_in_notebook.html")
+
+    def _render(self, template: str) -> str:
+        worst = sorted(self._runs, key=lambda run: get_args(Verdict).index(run.verdict))
+        return render(
+            template, summary=self, listed=_runs_table(worst[:MOST_LISTED], brief=True), total=len(self._runs)
+        )
+
+    @property
+    def _judgement(self) -> Judgement:
+        findings = (
+            replace(finding, message=f"{Path(run.path).name}: {finding.message}")
+            for run in self._runs
+            for finding in run.findings
+        )
+        return Judgement(self.headline, worst_first(findings), strict=False)
+
+    @cached_property
+    def _series(self) -> dict[str, list[Outline]]:
+        """A run that never trained has no engine, and goes with its stack's others."""
+        kinds: dict[str, dict[str, None]] = defaultdict(dict)
+        for run in (run for run in self._runs if run.engine):
+            kinds[run.stack.name][_kind(run)] = None
+        series = defaultdict(list)
+        for run in self._runs:
+            name = run.stack.name or "(unreadable)"
+            series[f"{name} ({_kind(run)})" if len(kinds[name]) > 1 and run.engine else name].append(run)
+        return dict(sorted(series.items()))
+
+    @cached_property
+    def _causes(self) -> list[Cause]:
+        causes: dict[tuple[str, str], Cause] = {}
+        for run in self._runs:
+            own = (each for each in run.findings if each.needs_attention and not each.is_consequence)
+            for key, finding in {(each.status, each.id): each for each in own}.items():
+                causes.setdefault(key, Cause(finding, [])).runs.append(run)
+        return sorted(
+            causes.values(),
+            key=lambda cause: (
+                not _decides(cause.first),
+                get_args(Status).index(cause.first.status),
+                -len(cause.runs),
+            ),
+        )
+
+
+_COLUMNS = (
+    "run",
+    "verdict",
+    "stack",
+    "engine",
+    "ranks",
+    "nodes",
+    "samples/s",
+    "started",
+    "cause",
+    "headline",
+)
+
+
+def _row(run: Outline) -> tuple[object, ...]:
+    cause = next((finding.id for finding in run.findings if _decides(finding)), None)
+    nodes = len(run.training.hosts) if run.training else None
+    return (
+        run.path,
+        run.verdict,
+        run.stack.name,
+        run.engine,
+        run.ranks,
+        nodes,
+        run.samples_per_second,
+        run.started,
+        cause,
+        run.headline,
+    )
+
+
+def _runs_table(runs: Sequence[Outline], brief: bool = False) -> Table:
+    if brief:
+        rows = ((run.verdict, Path(run.path).name, run.samples_per_second, run.headline) for run in runs)
+        return Table(("status", "run", "samples/s", "headline"), rows)
+    return Table(_COLUMNS, map(_row, runs))
+
+
+def _kind(run: Outline) -> str:
+    return f"{run.engine}{', large' * bool(run.training and run.training.size == 'large')}"
+
+
+def _decides(finding: Finding) -> bool:
+    return finding.status == "fail" or finding.leaves_open
+
+
+def _tally(runs: Sequence[Outline]) -> str:
+    verdicts = Counter(run.verdict for run in runs)
+    if len(runs) == 1:
+        return runs[0].verdict
+    return ", ".join(f"{verdicts[verdict]} {verdict}" for verdict in get_args(Verdict) if verdicts[verdict])
+
+
+def _inert(cell: object) -> object:
+    """A spreadsheet would take text that starts with one of these for a formula."""
+    if not isinstance(cell, str):
+        return cell
+    text = printable(cell)
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text

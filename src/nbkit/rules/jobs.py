@@ -1,0 +1,95 @@
+"""What became of the job."""
+
+from nbkit.model.finding import Check, Finding
+from nbkit.model.job import FORGOTTEN, REFUSED, UNREACHABLE, Job
+from nbkit.model.run import RunRecord
+from nbkit.rules.wording import last_lines, listing
+
+STATES = "https://slurm.schedmd.com/job_state_codes.html"
+UNSEEN = Check("folder-not-shared", ("disk",))
+NOT_RUN = Check("job-did-not-run", ("slurm",), STATES)
+NEVER = Check("job-cannot-start", ("slurm",), "https://slurm.schedmd.com/job_reason_codes.html")
+NO_ANSWER = Check("slurm-unreachable", ("slurm",))
+UNFINISHED = Check("job-not-finished", ("slurm",), STATES)
+TIME_LIMIT = Check("job-time-limit", ("slurm",), STATES)
+CANCELLED = Check("job-cancelled", ("slurm",), STATES)
+NODE_FAILED = Check("job-node-failed", ("slurm",), STATES)
+OUT_OF_MEMORY = Check("job-out-of-memory", ("memory", "slurm"), STATES)
+VANISHED = Check("job-vanished", ("slurm",))
+
+_SHARE = "Put --out, and NBKIT_CACHE for the stack, where all nodes see them: in home or scratch, not /tmp."
+
+
+def judge_job(run: RunRecord) -> Finding | None:
+    """None if it ran its course. Otherwise the ranks' own ends say nothing of the stack."""
+    if run.unseen:
+        hosts = tuple(sorted({host for host, _ in run.unseen}))
+        return UNSEEN.left_open(f"{listing(hosts)} cannot see {run.unseen[0][1]}.", fix=_SHARE, hosts=hosts)
+    if run.job and (finding := _by_state(run.job)):
+        return finding
+    log = run.logs.get("logs/training.log")
+    if run.job and log is None:
+        return UNSEEN.left_open(
+            f"Job {run.job.id} could not even open its log, so its node cannot see or write to "
+            f"{run.job.folder}.",
+            fix=_SHARE,
+        )
+    if run.placement != "here" and log is not None and not run.probe and not run.setback:
+        return NOT_RUN.failed(
+            "The stack's Python did not start on the compute node: "
+            f"{last_lines(log)[:300] or 'it said nothing'}",
+            evidence=last_lines(log, 12),
+            fix="See that the stack, its modules and any container exist there, and suit that node's CPU.",
+        )
+    return None
+
+
+def _by_state(job: Job) -> Finding | None:
+    name, again = f"Job {job.id}", "Start a new run."
+    if job.state == REFUSED:
+        return NEVER.left_open(
+            f"{name} could never start ({job.reason}), so it was cancelled."
+            if job.id
+            else f"Slurm refused the job: {last_lines(job.reason).removeprefix('sbatch: error: ')}",
+            evidence="" if job.id else job.reason,
+            fix='Hold the nodes, GPUs, time and partition asked for against `sinfo -o "%P %D %G %m %l"`.',
+        )
+    if job.state == UNREACHABLE:
+        result, next_step = (
+            (f"the state of job {job.id} is not known", "use `nbkit report`")
+            if job.id
+            else ("nothing was submitted", "try again")
+        )
+        return NO_ANSWER.left_open(
+            f"Slurm's controller does not answer, so {result}.",
+            evidence=job.reason,
+            fix=f"When `scontrol ping` says that it is back, {next_step}.",
+        )
+    if not job.is_over:
+        return UNFINISHED.left_open(
+            f"{name} is {job.state.lower()}{f' ({job.reason})' * bool(job.reason)}.",
+            fix="Pick the run up later with `nbkit report`, or end it with `nbkit cancel`.",
+        )
+    match job.state:
+        case "TIMEOUT" | "DEADLINE":
+            return TIME_LIMIT.left_open(f"{name} reached its time limit.", fix="Raise --walltime.")
+        case "CANCELLED" | "PREEMPTED":
+            return CANCELLED.left_open(f"{name} was {job.state.lower()}.", fix=again)
+        case "NODE_FAIL" | "BOOT_FAIL":
+            exclude = f" with --sbatch=--exclude={','.join(job.failed_nodes)}" * bool(job.failed_nodes)
+            return NODE_FAILED.failed(
+                f"{name} lost {listing(job.failed_nodes) or 'a node'}, which went down.",
+                fix=f"Run it again{exclude}, and tell an administrator.",
+                hosts=job.failed_nodes,
+            )
+        case "OUT_OF_MEMORY":
+            return OUT_OF_MEMORY.failed(
+                f"{name} went over its memory.", fix="Ask for more, as with --sbatch=--mem=16G."
+            )
+    if job.state == FORGOTTEN:
+        return VANISHED.left_open(
+            f"Slurm no longer knows job {job.id}, which left no word of its end. It may have been "
+            "cancelled while pending.",
+            fix=again,
+        )
+    return None

@@ -1,0 +1,103 @@
+"""nbkit.toml: the site's, under the user's, under the project's."""
+
+import os
+import shlex
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from nbkit.model.errors import InputError
+from nbkit.model.request import Request
+
+_PATHS, _PATH_LISTS = ("cache", "shared_cache"), ("envs", "knowledge")
+
+
+class Defaults(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+    """For the options of `nbkit run`."""
+
+    stack: str | None = None
+    target: str | None = None
+    engine: str | None = None
+    size: str | None = None
+    timeout: float | None = None
+    partition: str | None = None
+    account: str | None = None
+    walltime: str | int | None = None
+    sbatch: str | None = None
+
+
+class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+    format: int = 1
+    envs: tuple[str, ...] = ()
+    knowledge: tuple[str, ...] = ()
+    cache: str | None = None
+    shared_cache: str | None = None
+    launcher: str | None = None
+    mirrors: dict[str, str] = {}
+    defaults: Defaults = Defaults()
+
+    @property
+    def launcher_words(self) -> list[str]:
+        return shlex.split(self.launcher or "")
+
+
+def settings() -> Settings:
+    site = os.environ.get("NBKIT_SITE")
+    if site and not os.path.isfile(site):
+        raise InputError(f"{site}, named in NBKIT_SITE, is not a file")
+    user = Path(os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config"), "nbkit.toml")
+    layers = (Path(site or "/etc/nbkit.toml"), user, Path("nbkit.toml"))
+    return _merged(
+        tuple((path.absolute(), path.stat().st_mtime_ns) for path in layers if os.path.isfile(path))
+    )
+
+
+@lru_cache(maxsize=1)
+def _merged(layers: tuple[tuple[Path, int], ...]) -> Settings:
+    """A later layer's values win, key by key, and its folders are searched first."""
+    merged: dict[str, Any] = {}
+    for path, _ in layers:
+        for key, value in _read(path).items():
+            if key in _PATH_LISTS:
+                value = [*value, *merged.get(key, ())]
+            merged[key] = merged.get(key, {}) | value if isinstance(value, dict) else value
+    return msgspec.convert(merged, Settings)
+
+
+def _read(path: Path) -> dict[str, Any]:
+    try:
+        layer = msgspec.toml.decode(path.read_text(encoding="utf-8-sig"), type=Settings)
+        _check(layer)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+    except (ValueError, msgspec.DecodeError, InputError) as error:
+        raise InputError(f"{path}: {error}") from None
+
+    def located(written: str) -> str:
+        return str(path.parent / os.path.expanduser(os.path.expandvars(written)))
+
+    facts = dict(msgspec.to_builtins(layer))
+    facts |= {key: located(facts[key]) for key in _PATHS if key in facts}
+    return facts | {key: list(map(located, facts[key])) for key in _PATH_LISTS if key in facts}
+
+
+def _check(layer: Settings) -> None:
+    if layer.format != 1:
+        raise ValueError(f"it has format {layer.format}; this nbkit reads format 1")
+    options = {
+        key: value
+        for key, value in msgspec.to_builtins(layer.defaults).items()
+        if key not in ("stack", "target")
+    }
+    Request(**options)
+    if words := layer.launcher_words:
+        if words.count("{command}") != 1:
+            raise ValueError("launcher must have {command} once, as a word of its own")
+        try:
+            " ".join(word for word in words if word != "{command}").format(ranks=1, nodes=1, ranks_per_node=1)
+        except (LookupError, AttributeError, TypeError) as error:
+            raise ValueError(
+                f"launcher has {{{error}}}; it takes {{ranks}}, {{nodes}} and {{ranks_per_node}}"
+            ) from None

@@ -1,0 +1,87 @@
+"""A real three-node Slurm on this machine, in namespaces of its own."""
+
+import json
+import os
+import shutil
+import subprocess
+import tempfile
+from contextlib import contextmanager
+from pathlib import Path
+
+import psutil
+from helpers import NBKIT, need, wait_until
+
+SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin"
+
+
+class Cluster:
+    def __init__(self, first_process, state):
+        self._first_process, self._state = first_process, state
+
+    def start(self, *command, **variables):
+        """On the login host, in the current folder."""
+        env = {**os.environ, "PATH": SYSTEM_PATH, "SLURM_CONF": self._state / "slurm.conf", **variables}
+        enter = [
+            "nsenter",
+            f"--target={self._first_process}",
+            "--mount",
+            "--uts",
+            "--net",
+            "--pid",
+            f"--wd={Path.cwd()}",
+        ]
+        return subprocess.Popen(
+            [*enter, *map(str, command)],
+            env={name: str(value) for name, value in env.items()},
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            text=True,
+        )
+
+    def run(self, *command, **variables):
+        with self.start(*command, **variables) as process:
+            said = process.communicate(timeout=300)
+        return subprocess.CompletedProcess(command, process.returncode, *said)
+
+    def say(self, *command, **variables):
+        done = self.run(*command, **variables)
+        assert done.returncode == 0, done.stderr
+        return done.stdout.strip()
+
+    def on(self, node, *command):
+        """As an administrator would, outside of any job."""
+        holder = (self._state / f"{node}.holder").read_text().strip()
+        return self.say("nsenter", f"--target={holder}", "--net", "--mount", *command)
+
+    def nbkit(self, *arguments, under=(), **variables):
+        done = self.run(*under, NBKIT, *arguments, "--format=json", **variables)
+        assert done.stdout, done.stderr
+        report = json.loads(done.stdout)
+        assert done.returncode == {"pass": 0, "fail": 1, "incomplete": 3}[report["verdict"]], done.stderr
+        return report
+
+    def jobs(self):
+        return self.say("squeue", "--noheader", "--states=all", "--format=%T", "--sort=i").split()
+
+    def stop_controller(self):
+        self.say("kill", "-KILL", (self._state / "controller.pid").read_text().strip())
+
+
+@contextmanager
+def started_cluster():
+    need(os.geteuid() == 0, "root, to make the test cluster's namespaces")
+    for program in ("slurmctld", "slurmd", "sbatch", "munged", "ip", "tc"):
+        need(shutil.which(program, path=SYSTEM_PATH), f"{program}, for the test cluster")
+    with tempfile.TemporaryDirectory(prefix="slurm-", dir="/tmp") as folder:  # short, for its sockets
+        state = Path(folder)
+        namespaces = ["unshare", "--pid", "--fork", "--kill-child", "--mount-proc", "--net", "--uts"]
+        command = [*namespaces, "bash", Path(__file__).with_suffix(".sh"), state]
+        with subprocess.Popen(command, env={"PATH": SYSTEM_PATH}, stdin=subprocess.DEVNULL) as holder:
+            try:
+                wait_until(lambda: (state / "ready").exists() or holder.poll() is not None, seconds=60)
+                need(holder.poll() is None, "the right to make namespaces, for the test cluster")
+                (first_process,) = psutil.Process(holder.pid).children()
+                yield Cluster(first_process.pid, state)
+            finally:
+                holder.kill()  # and with it, process 1 and all that is in its namespace

@@ -1,0 +1,72 @@
+#!/bin/bash
+# Process 1 of a throw-away Slurm: a login host and the nodes n1 to n3, which have no route to anywhere else.
+# Start it as root, under `unshare --pid --fork --mount-proc --net --uts`, with an empty folder for its state.
+set -eu
+cd "$1"
+state=$PWD nodes="1 2 3"
+export SLURM_CONF=$state/slurm.conf
+
+hostname login
+ip link set lo up
+ip link add switch type bridge
+ip address add 10.77.0.254/24 dev switch
+ip link set switch up
+printf '%s\n' "127.0.0.1 localhost" "10.77.0.254 login" >hosts
+for n in $nodes; do echo "10.77.0.$n n$n" >>hosts; done
+: >resolv.conf
+for file in hosts resolv.conf; do mount --bind $file /etc/$file; done
+
+for gpu in gpu0 gpu1; do mknod $gpu c 1 3; done
+echo "NodeName=n[1-3] Name=gpu File=$state/gpu[0-1]" >gres.conf
+cat >slurm.conf <<END
+ClusterName=test
+SlurmctldHost=login
+SlurmUser=root
+AuthInfo=socket=$state/munge.socket
+StateSaveLocation=$state
+SlurmdSpoolDir=$state/spool-%n
+TmpFS=$state/tmp-%n
+SlurmctldPidFile=$state/controller.pid
+SlurmdPidFile=$state/%n.pid
+SlurmctldLogFile=$state/controller.log
+SlurmdLogFile=$state/%n.log
+ProctrackType=proctrack/linuxproc
+TaskPlugin=task/none
+SelectType=select/cons_tres
+SelectTypeParameters=CR_Core_Memory
+DefMemPerCPU=500
+SlurmdParameters=config_overrides
+SchedulerParameters=batch_sched_delay=0,sched_min_interval=0,sched_interval=1,bf_interval=1
+MailProg=/bin/true
+GresTypes=gpu
+ReturnToService=1
+KillWait=2
+MessageTimeout=5
+NodeName=n[1-3] CPUs=4 RealMemory=8000 Gres=gpu:2
+PartitionName=debug Nodes=ALL Default=YES MaxTime=60 State=UP
+END
+
+(umask 077 && head -c 128 /dev/urandom >munge.key)
+munged --force --key-file="$state/munge.key" --socket="$state/munge.socket" --pid-file="$state/munge.pid" \
+    --log-file="$state/munge.log" --seed-file="$state/munge.seed"
+slurmctld -c
+
+for n in $nodes; do
+    install -d -m 1777 "tmp-n$n"
+    unshare --net --uts --ipc --mount sleep infinity &
+    until [ "$(cat /proc/$!/comm)" = sleep ]; do sleep 0.01; done
+    echo $! >"n$n.holder"
+    ip link add "to-n$n" type veth peer name eth0 netns $!
+    ip link set "to-n$n" master switch up
+    nsenter --target $! --net --uts --ipc --mount sh -ec "
+        hostname n$n
+        mount -t tmpfs shm /dev/shm
+        ip link set lo up
+        ip address add 10.77.0.$n/24 dev eth0
+        ip link set eth0 up
+        slurmd -N n$n"
+done
+
+until [ "$(sinfo --noheader --format='%D %t')" = "3 idle" ]; do sleep 0.1; done
+touch ready
+while :; do sleep 3600 & wait $!; done  # as process 1, it must reap the orphans

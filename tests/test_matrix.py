@@ -1,0 +1,125 @@
+"""A matrix of runs, and the summary of any set of them."""
+
+import csv
+import io
+import json
+import shutil
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+from helpers import HOROVOD_TORCH, nbkit, nbkit_json, refusal, write
+from msgspec.structs import replace
+from records import NODE, launch, rank, record, saved
+from test_reports import Page
+
+import nbkit as api
+from nbkit.model.measurements import Speed
+from nbkit.model.node import Target
+from nbkit.model.stack import Stack
+from nbkit.steps.cells import prepare_cells
+
+
+def sized(ranks, name="demo", **changes):
+    speed = Speed(1, 32, 0.004 * ranks**0.5, 0.002, 0.002)
+    members = tuple(rank(number, ranks, speed=speed) for number in range(ranks))
+    return record(
+        **dict(stack=Stack(name, "/stack", "installed", ()), launch=launch(ranks), ranks=members) | changes
+    )
+
+
+@pytest.fixture
+def runs():
+    for ranks in (1, 2, 4):
+        saved(sized(ranks), f"runs/demo-{ranks}")
+    for number in range(3):
+        saved(
+            sized(2, "=evil<script>$", node=replace(NODE, driver_error="lost")), f"runs/deeper/bad-{number}"
+        )
+    return api.summary("runs")
+
+
+def test_a_summary_has_a_grid_grouped_causes_and_a_scaling_plot(runs):
+    assert runs.headline.startswith("6 runs: 3 fail, 3 pass. Most often: The NVIDIA driver")
+    assert runs.grid.to_rows() == [("=evil<script>$", "", "3 fail", ""), ("demo", "pass", "pass", "pass")]
+    assert [row[:3] for row in runs.causes.to_rows()] == [("fail", "driver-unusable", 3)]
+    assert runs.runs.to_frame().query("stack == 'demo'")["samples/s"].round().tolist() == [8000, 11314, 16000]
+    assert "Efficiency" in Page(runs.to_html()).text
+
+
+def test_names_stay_text_in_a_page_and_a_spreadsheet(runs):
+    for html in (runs.to_html(), runs._repr_html_()):
+        assert ("script" in Page(html).tags, "=evil<script>$" in Page(html).text) == (False, True)
+    done = nbkit("summary", "runs", "--format=csv")
+    assert (done.returncode, next(csv.DictReader(io.StringIO(done.stdout)))["stack"]) == (
+        1,
+        "'=evil<script>$",
+    )
+
+
+def test_json_gives_each_result_under_the_worst_verdict(runs):
+    report = nbkit_json("summary", "runs/demo-1", "runs/deeper")
+    assert [each["verdict"] for each in report["results"]] == ["pass", "fail", "fail", "fail"]
+    assert report["findings"][0]["message"].startswith("bad-0: ")
+
+
+def test_a_damaged_run_hides_no_other_and_a_wrong_path_is_refused(runs):
+    write("runs/demo-1/run.json", "{")
+    assert api.summary("runs/demo-1", "runs/demo-2").runs.to_frame()["cause"].fillna("").tolist() == [
+        "run-unreadable",
+        "",
+    ]
+    assert "does not exist" in refusal(nbkit("summary", "absent"))
+
+
+def test_the_page_of_many_ranks_shows_few_and_keeps_the_odd_one():
+    run = sized(1024, node=replace(NODE, cores=1024))
+    odd = replace(run.ranks[777], speed=Speed(1, 32, 0.5, 0.5, None))
+    folder = saved(replace(run, ranks=(*run.ranks[:777], odd, *run.ranks[778:])), "run")
+    report = api.Run(out=folder).write_report()
+    page = Page(Path("run/report.html").read_text())
+    assert (len(report.ranks), page.tags.count("tr") < 100, "Rank 777" in page.text) == (1024, True, True)
+
+
+@pytest.mark.parametrize(
+    ("gpus", "nodes", "shapes"),
+    [
+        (None, 2, [(1, None), (2, None), (2, None)]),
+        (2, None, [(1, 1), (1, 2), (2, 2)]),
+        (4, 2, [(1, 1), (1, 2), (1, 4)]),
+    ],
+)
+def test_beside_several_numbers_of_ranks_gpus_and_nodes_are_the_most(gpus, nodes, shapes):
+    cells = prepare_cells(["horovod-cpu"], [1, 2, 4], [], dict(gpus=gpus, nodes=nodes), Target())
+    assert [(cell.request.nodes, cell.request.gpus) for cell in cells] == shapes
+
+
+def test_a_bad_cell_is_refused_before_any_is_started():
+    assert "did you mean" in refusal(nbkit("run", "horovod-cpu", "horovod-cpo", "--out=matrix"))
+    assert "as in 1,2,4" in refusal(nbkit("run", "--ranks=1,,2", "--out=matrix"))
+    assert not Path("matrix").exists()
+    assert "not empty" in refusal(nbkit("run", "--ranks=1,2", "--out", write("mine/data", "").parent))
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("real_cache", "torch_prefix")
+def test_a_matrix_goes_on_past_failures_and_resumes():
+    broken = write("broken.yml", "dependencies: [python=3.12, {pip: [tensorflow==2.4.0]}]")
+    command = ("run", broken, HOROVOD_TORCH, "--ranks=1,2", "--gpus=0", "--out=matrix")
+    first = nbkit_json(*command)
+    assert [each["verdict"] for each in first["results"]] == ["fail", "fail", "pass", "pass"]
+    assert first == json.loads(Path("matrix/report.json").read_text())
+    assert "Efficiency" in Path("matrix/report.html").read_text()
+    assert len(ElementTree.parse("matrix/junit.xml").getroot()) == 4
+
+    Path("matrix/horovod-torch-1/report.json").unlink()  # as if it had been killed
+    shutil.rmtree("matrix/broken-2")
+    again = nbkit(*command)
+    assert (again.returncode, again.stderr.count("kept from before")) == (1, 2)
+    assert sorted(path.name for path in Path("matrix").glob("*/") if path.is_dir()) == [
+        *("broken-1", "broken-2", "horovod-torch-1", "horovod-torch-1.2", "horovod-torch-2")
+    ]
+    assert [line.split() for line in again.stdout.splitlines()[1:3]] == [
+        ["broken", "fail", "fail"],
+        ["horovod-torch", "pass", "pass"],
+    ]

@@ -1,0 +1,123 @@
+"""Finding the bad node: the plan on simulated clusters, and the whole on a real Slurm."""
+
+import math
+import random
+from pathlib import Path
+
+import pytest
+from helpers import HOROVOD_TORCH, finding, ids
+from msgspec.structs import replace
+from records import HEALTH, gpu_node, gpu_rank, judged, judged_on_gpus, record
+
+from nbkit import Report
+from nbkit.model.job import Pairs, PairTest
+from nbkit.payload.pair_plan import Result, next_round, standing
+from nbkit.rules.runs import assess_run
+
+
+def searched(size, slow=(), broken=(), bad_links=()):
+    hosts, noise, results, tests = [f"n{number}" for number in range(size)], random.Random(size), [], []
+
+    def gb_s(pair):
+        if set(pair) & set(broken) or set(pair) in bad_links:
+            return None
+        return noise.uniform(20, 25) / (5 if set(pair) & set(slow) else 1)
+
+    rounds = 0
+    while pairs := next_round(hosts, results, rounds):
+        rounds += 1
+        assert len({host for pair in pairs for host in pair}) == 2 * len(pairs), "no node is in two at once"
+        results += [Result(pair, gb_s(pair)) for pair in pairs]
+        tests += [PairTest(rounds, *result) for result in results[-len(pairs) :]]
+    return standing(hosts, results), Pairs(tuple(hosts), tuple(tests), is_over=True), rounds
+
+
+@pytest.mark.parametrize("size", [3, 4, 5, 6, 7])
+def test_any_one_bad_node_of_a_few_is_found(size):
+    for host in (f"n{number}" for number in range(size)):
+        assert searched(size, slow=[host])[0].bad == searched(size, broken=[host])[0].bad == [host]
+
+
+@pytest.mark.parametrize(
+    ("size", "faults"),
+    [(16, 3), (64, 8), (256, 20), (1024, 0), (1024, 1), (1024, 100), (1024, 500), (1023, 40)],
+)
+def test_planted_faults_are_found_in_rounds_that_grow_no_faster_than_log_n(size, faults):
+    planted = [f"n{number}" for number in random.Random(faults).sample(range(size), faults)]
+    found, _, rounds = searched(size, slow=planted[::2], broken=planted[1::2])
+    assert (sorted(found.bad), found.suspects) == (sorted(planted), [])
+    assert rounds <= 3 + math.log2(size)
+
+
+def test_a_whole_rack_is_found_and_its_neighbours_are_cleared():
+    rack = [f"n{number}" for number in range(480, 544)]
+    _, pairs, _ = searched(1024, slow=rack)
+    assert finding(judged(pairs=pairs), "bad-node")["fix"].endswith(f"--exclude={','.join(rack)}")
+    assert Report(assess_run(record(pairs=pairs))).plot("pairs")._repr_png_()[0].startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize(
+    ("faults", "status", "id"),
+    [
+        (dict(size=4, bad_links=[{"n0", "n1"}]), "warn", "bad-link"),
+        (dict(size=2, broken=["n1"]), "fail", "bad-node-not-found"),
+        (dict(size=8), "pass", "bad-node"),
+    ],
+)
+def test_no_node_is_blamed_without_proof(faults, status, id):
+    report = judged(pairs=searched(**faults)[1])
+    assert (finding(report, id)["status"], report["pairs"]["bad"]) == (status, [])
+
+
+def test_a_node_that_differs_from_the_rest_is_named():
+    nodes = [
+        gpu_node(HEALTH, HEALTH, name="n1"),
+        gpu_node(HEALTH, name="n2"),
+        replace(gpu_node(HEALTH, HEALTH, name="n3"), driver="535.1"),
+    ]
+    report = judged_on_gpus(*(gpu_rank(number, 3, node) for number, node in enumerate(nodes)))
+    differences = [
+        (each["components"], each["hosts"]) for each in report["findings"] if each["id"] == "nodes-differ"
+    ]
+    assert differences == [(["driver"], ["n3"]), (["gpu"], ["n2"])]
+
+
+PAIRS = ("run", HOROVOD_TORCH, "--nodes=3", "--pairs", "--out=run", "--timeout=100")
+
+
+def assert_named(report, host, fault):
+    first = report["findings"][0]
+    assert (ids(report, "fail"), first["hosts"]) == (["bad-node"], [host])
+    assert (
+        first["message"].startswith(f"{host} is {fault}"),
+        first["fix"].endswith(f"--exclude={host}"),
+    ) == (True, True)
+    assert (host in report["training"]["hosts"], "weights-differ" in ids(report, "pass")) == (False, True)
+    assert "heat map" in Path("run/report.html").read_text()
+
+
+@pytest.mark.slow
+def test_a_node_with_a_slow_link_is_named(cluster, torch_prefix):
+    cluster.say(
+        "tc",
+        "qdisc",
+        "add",
+        "dev",
+        "to-n2",
+        "root",
+        "tbf",
+        "rate",
+        "100mbit",
+        "burst",
+        "64kb",
+        "latency",
+        "50ms",
+    )
+    assert_named(cluster.nbkit(*PAIRS), "n2", "slow")
+
+
+@pytest.mark.slow
+def test_a_node_that_is_cut_off_from_the_others_is_named(cluster, torch_prefix):
+    for other in ("10.77.0.1", "10.77.0.2"):
+        cluster.on("n3", "ip", "route", "add", "unreachable", other)
+    assert_named(cluster.nbkit(*PAIRS, "--engine=torch-ddp"), "n3", "broken")

@@ -1,0 +1,121 @@
+"""nbkit.toml"""
+
+import json
+import os
+import shlex
+from pathlib import Path
+
+import pytest
+from helpers import HOROVOD_TORCH, finding, ids, nbkit, nbkit_json, refusal, trained, write
+
+from nbkit import InputError, Run, check
+from nbkit.store.settings import settings
+
+SITE, USER, PROJECT = "site/nbkit.toml", "config/nbkit.toml", "nbkit.toml"
+
+
+def directives(*arguments):
+    done = nbkit("run", "--dry-run", *arguments)
+    assert done.returncode == 0, done.stderr
+    lines = (line for line in done.stdout.splitlines() if line.startswith("#SBATCH"))
+    return [word for line in lines for word in shlex.split(line)[1:]]
+
+
+def test_the_project_is_over_the_user_over_the_site_and_options_over_all():
+    write(SITE, "[defaults]\npartition = 'site'\naccount = 'site'\nwalltime = 20\nsbatch = '--qos=site'")
+    write(USER, "[defaults]\npartition = 'user'\naccount = 'user; rm x'")
+    write(PROJECT, "defaults.partition = 'project'")
+    assert {"--partition=project", "--account=user; rm x", "--time=20", "--qos=site"} <= set(directives())
+    assert "--partition=mine" in directives("--partition=mine")
+
+
+def test_a_site_adds_stacks_nodes_and_tables_by_paths_from_its_file():
+    write(SITE, "envs = ['stacks']\nknowledge = ['rows.yml']\n[defaults]\nstack = 'ours'")
+    write("site/stacks/ours.yml", "dependencies: [pytorch=2.1=cuda120*]")
+    write("site/stacks/nodes/gpu.yml", "arch: x86_64\ngpus: [Zeta 9]")
+    write("site/rows.yml", "gpus: [{pattern: ZETA 9, capability: '3.5', source: ours}]")
+    report = check(target="gpu").to_dict()
+    assert (report["stack"]["name"], ids(report, "fail")) == ("ours", ["no-kernels-for-gpu"])
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("cahce = 'x'", "unknown field `cahce`"),
+        ("[defaults]\npartiton = 'x'", "unknown field `partiton`"),
+        ("envs = 'x'", "Expected `array`"),
+        ("cache = /x", "line 1"),
+        ("format = 2", "reads format 1"),
+        ("defaults.engine = 'steam'", "engine must be one of"),
+        ('defaults.account = "a\\nb"', "one line"),
+        ("launcher = 'mpiexec -n {ranks}'", "must have {command}"),
+        ("launcher = 'mpiexec -n {tasks} {command}'", "it takes {ranks}"),
+        ('launcher = "a \'b {command}"', "No closing quotation"),
+    ],
+)
+def test_a_mistake_is_refused_with_its_file(text, cause):
+    write(USER, text)
+    with pytest.raises(InputError) as raised:
+        settings()
+    assert (USER in str(raised.value), cause in str(raised.value)) == (True, True)
+
+
+def test_a_mistake_gets_one_line_from_any_command():
+    write(PROJECT, "cahce = 'x'")
+    assert "cahce" in refusal(nbkit("check", "horovod-cpu"))
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        (dict(nodes=2, ranks=3), "evenly"),
+        (dict(pairs=True), "two nodes"),
+        (dict(detach=True), "no sbatch"),
+        (dict(walltime="soon"), "walltime must be"),
+        (dict(partition="a\n#SBATCH --uid=0"), "one line"),
+        (dict(sbatch="qos=high"), "takes options"),
+    ],
+)
+def test_a_bad_request_for_a_job_is_refused(options, cause):
+    with pytest.raises(InputError, match=cause):
+        Run("horovod-cpu", **options)
+
+
+def test_a_mirror_stands_in_for_its_channel(tmp_path):
+    write("mirror/noarch/repodata.json", json.dumps({"packages": {}}))
+    write(PROJECT, f"mirrors.conda-forge = '{tmp_path.as_uri()}/mirror'")
+    assert (
+        "No candidates were found for python"
+        in nbkit("create", write("a.yml", "dependencies: [conda-forge::python]")).stderr
+    )
+
+
+@pytest.mark.slow
+def test_a_shared_cache_is_read_and_never_written_or_cleaned(torch_prefix, lasting_cache, monkeypatch):
+    monkeypatch.delenv("NBKIT_CACHE")
+    write(SITE, f"cache = '../own'\nshared_cache = '{lasting_cache}'")
+    assert nbkit("create", HOROVOD_TORCH).stdout.strip() == str(torch_prefix)
+    assert nbkit("clean").stdout.strip() == f"Freed 0 kB in {Path('own').resolve()}"
+    assert (torch_prefix / "bin/python").exists()
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("real_cache", "torch_prefix")
+def test_without_slurm_the_sites_launcher_starts_the_ranks_and_their_spread_is_verified():
+    launcher = write("site mpirun", '#!/bin/sh\necho "$1" >"$0.given"; shift; exec mpiexec "$@"')
+    os.chmod(launcher, 0o755)  # noqa: PTH101
+    write(
+        PROJECT,
+        f"""launcher = "'{launcher.absolute()}' {{nodes}}x{{ranks_per_node}} -n {{ranks}} {{command}}" """,
+    )
+    report = trained(HOROVOD_TORCH, nodes=2)
+    assert Path("site mpirun.given").read_text() == "2x1\n"
+    assert ids(report, "fail") == ["wrong-ranks-a-host"]
+    assert (
+        "1 rank on each of 2 hosts, but there were 2 on" in finding(report, "wrong-ranks-a-host")["message"]
+    )
+
+
+def test_more_nodes_than_there_are_is_incomplete_before_any_download():
+    report = nbkit_json("run", "--nodes=2")
+    assert (ids(report, "unknown"), report["environment"]) == (["nodes-absent"], None)
