@@ -6,8 +6,9 @@ BIN := .venv/bin
 run: .venv/.runtime
 	@$(BIN)/nbkit run $(ARGS)
 
+# Two at a time, since many tests only wait: for a watchdog, a queue or a download.
 test: .venv/.dev
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses=2 --dist=worksteal $(ARGS)
 
 test-fast: .venv/.dev
 	$(BIN)/pytest -m "not slow" $(ARGS)

@@ -16,7 +16,8 @@ NBKIT = [sys.executable, "-m", "nbkit"]
 PARSE_ALL = """
 import json, pathlib, sys
 for path in pathlib.Path(sys.argv[1]).rglob("*.json*"):
-    [json.loads(part) for part in (path.read_text().splitlines() if path.suffix == ".jsonl" else [path.read_text()])]
+    text = path.read_text()
+    list(map(json.loads, text.splitlines() if path.suffix == ".jsonl" else [text]))
 """
 
 

@@ -127,6 +127,15 @@ def saved(run, path):
             for item in whole.pop(series, ()):
                 journal.append(series, **item)
         journal.record(**whole)
+        if nccl := whole.get("nccl"):
+            lines = (
+                f"NCCL version {nccl['version']}",
+                f"comm 0x1 rank 0 nranks {facts.size} cudaDev 0 - Init COMPLETE",
+            )
+            rings = [f"Channel 00/0 : 0[0] -> 1[1] via {nccl['transports'][0]}/CUMEM"] * 100
+            journal.path.with_suffix(".nccl").write_text(
+                "".join(f"n1:7:9 [0] NCCL INFO {line}\n" for line in (*lines, *rings))
+            )
     return folder.path
 
 

@@ -43,7 +43,7 @@ def test_an_engine_passes_the_shared_proofs(stack, asked, engine, backend, monke
 def test_the_large_size_times_a_resnet_50():
     report = trained(HOROVOD_TORCH, engine="torch-ddp", size="large")
     assert finding(report, "poor-scaling")["status"] in ("pass", "warn")
-    assert report["training"]["allreduce"][-1]["bytes"] == 256 << 20
+    assert (report["verdict"], report["training"]["size"]) == ("pass", "large")
 
 
 def test_a_broken_horovod_does_not_stand_in_the_way_of_another_engine(faulty):

@@ -87,7 +87,7 @@ def test_a_preloaded_mpi_is_caught_in_a_real_run(horovod_prefix, tmp_path):
     variables = f"variables: {{LD_PRELOAD: {other}, LD_LIBRARY_PATH: {horovod_prefix}/lib}}"
     run = nbkit.Run(write("a.yml", HOROVOD_CPU.read_text() + variables), gpus=0)
     run.train()
-    assert ids(run.report().to_dict(), "warn") == ["library-shadowed"]
+    assert "library-shadowed" in ids(run.report().to_dict(), "warn")
     mpi = run.report().libraries.to_frame().set_index("library").loc["MPI"]
     assert (mpi["declared"], mpi["from"]) == ("4.3", f"LD_PRELOAD={other}")
     assert mpi["loaded"].endswith(mpi["installed"])

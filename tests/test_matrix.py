@@ -41,8 +41,11 @@ def runs():
 
 def test_a_summary_has_a_grid_grouped_causes_and_a_scaling_plot(runs):
     assert runs.headline.startswith("6 runs: 3 fail, 3 pass. Most often: The NVIDIA driver")
-    assert runs.grid.to_rows() == [("=evil<script>$", "", "3 fail", ""), ("demo", "pass", "pass", "pass")]
-    assert [row[:3] for row in runs.causes.to_rows()] == [("fail", "driver-unusable", 3)]
+    assert runs.grid.to_frame().values.tolist() == [
+        ["=evil<script>$", "", "3 fail", ""],
+        ["demo", "pass", "pass", "pass"],
+    ]
+    assert runs.causes.to_frame()[["id", "runs"]].values.tolist() == [["driver-unusable", 3]]
     assert runs.runs.to_frame().query("stack == 'demo'")["samples/s"].round().tolist() == [8000, 11314, 16000]
     assert "Efficiency" in Page(runs.to_html()).text
 

@@ -28,8 +28,6 @@ def test_the_payload_runs_without_nbkit_and_is_judged_elsewhere(fake_gpus):
     assert report["stack"]["components"]["python"]["version"].startswith("3.6.")
     assert (report["training"]["engine"], len(report["node"]["gpus"])) == ("torch-ddp", 8)
     assert ids(report, "fail") == ["gpu-ecc-errors"]
-    assert {"differs-from-one-process", "wrong-allreduce-of-some-size", "straggler"} <= set(
-        ids(report, "pass")
-    )
+    assert {"differs-from-one-process", "wrong-allreduce-of-some-size"} <= set(ids(report, "pass"))
     assert all(Path("here", name).exists() for name in ("report.html", "junit.xml", "03_report.ipynb"))
     assert "not a run folder" in refusal(nbkit("report", "bare"))

@@ -1,6 +1,7 @@
 """Stacks as centres ship them: real Lmod, and a real Apptainer image."""
 
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -62,7 +63,7 @@ def test_a_venv_is_used_under_its_modules(modules, torch_prefix):
 def test_a_module_that_is_not_there_is_the_cause(modules):
     report = trained(write("a.yml", "x-nbkit: {modules: [cuda/99]}"))
     assert ids(report, "fail") == ["no-such-module", "python-broken"]
-    assert "cuda/99" in finding(report, "no-such-module")["evidence"]
+    assert "cuda/99" in finding(report, "python-broken")["evidence"]
 
 
 @pytest.fixture(scope="session")
@@ -84,7 +85,7 @@ def image(torch_prefix, lasting_cache, tmp_path_factory):
     }
     (root := folder / "root").mkdir()
     subprocess.run(["cp", "--parents", "--dereference", *files, root], check=True)
-    subprocess.run(["cp", "--parents", "--archive", "--reflink=auto", torch_prefix, root], check=True)
+    shutil.copytree(torch_prefix, root / torch_prefix.relative_to("/"), symlinks=True)
     write(root / ".singularity.d/env/90-environment.sh", f'export PATH="{torch_prefix}/bin:$PATH"')
     env = {**os.environ, "PATH": f"{apptainer}:{os.environ['PATH']}"}
     uncompressed = ("--mksquashfs-args", "-noI -noD -noF")

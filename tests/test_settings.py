@@ -116,6 +116,7 @@ def test_without_slurm_the_sites_launcher_starts_the_ranks_and_their_spread_is_v
     )
 
 
+@pytest.mark.slow
 def test_more_nodes_than_there_are_is_incomplete_before_any_download():
     report = nbkit_json("run", "--nodes=2")
     assert (ids(report, "unknown"), report["environment"]) == (["nodes-absent"], None)

@@ -43,7 +43,7 @@ def test_a_login_node_submits_and_only_the_compute_nodes_are_judged(cluster):
 
 def test_a_batch_job_uses_its_own_nodes_also_under_plain_papermill(cluster):
     notebook = ROOT / "notebooks/03_report.ipynb"
-    options = f"-p stack {HOROVOD_TORCH} -p engine torch-ddp -p ranks 4 -p out run"
+    options = f"-p stack {HOROVOD_TORCH} -p ranks 4 -p out run"
     script = write("job.sh", f"#!/bin/bash\n{sys.executable} -m papermill {notebook} out.ipynb {options}")
     cluster.say("sbatch", "--wait", "--nodes=2", "--ntasks=2", "--mem-per-cpu=900", script)
     assert_spread(json.loads(Path("run/report.json").read_text()), ["n1", "n2"], 2)

@@ -60,7 +60,12 @@ def _result_of(cell: RunRecord, stem: Path, taken: Sequence[RunFolder]) -> RunFo
         earlier = RunFolder(path)
         if not path.exists():
             break
-        if earlier not in taken and earlier.holds_run and _is_same(earlier.load(), cell) and _stands(earlier):
+        if (
+            earlier not in taken
+            and earlier.holds_run
+            and _is_same(earlier.load_notes(), cell)
+            and _stands(earlier)
+        ):
             say("  kept from before")
             return earlier
     return run_whole(cell, path)
@@ -84,9 +89,9 @@ def _is_same(earlier: RunRecord, cell: RunRecord) -> bool:
 
 def _stands(folder: RunFolder) -> bool:
     """It has an answer, or a job that is still to give one."""
-    job = folder.load().job
+    job = folder.load_notes().job
     if job and not job.is_over:
-        job = report_on(folder.path).load().job
+        job = report_on(folder.path).load_notes().job
     stoppage = stoppage_of(folder.load())
     has_answer = (folder.path / "report.json").exists() and not (stoppage and stoppage.leaves_open)
     return has_answer or bool(job and not job.is_over)

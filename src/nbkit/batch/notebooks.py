@@ -90,6 +90,6 @@ def _literal(path: Path) -> str:
 def _close(folder: RunFolder, setback: Setback) -> None:
     """The report notebook cannot be counted on now."""
     folder.note_setback(setback)
-    if (job := folder.load().job) and not job.is_over:
+    if (job := folder.load_notes().job) and not job.is_over:
         queue.cancel(job, folder)
     write_reports(folder, folder.load())

@@ -13,7 +13,7 @@ from nbkit.system.progress import say
 def report_on(path: Path) -> RunFolder:
     """Executes nbkit's own report notebook, and nothing that the folder holds."""
     folder = open_run(path)
-    job = folder.load().job
+    job = folder.load_notes().job
     if (job and not job.is_over) or (not job and Lease(folder.path).is_fresh()):
         say("The run is still at work or in the queue, so no report is written yet.")
     elif not os.access(folder.path, os.W_OK):

@@ -51,7 +51,8 @@ def summary(
 def conclude_many(summary: "Summary", format: str, page: Path | None = None) -> NoReturn:
     from nbkit.model.finding import EXIT_CODES
     from nbkit.report.as_json import json_text
-    from nbkit.report.terminal import plain, show, summary_lines
+    from nbkit.report.summary import summary_lines
+    from nbkit.report.terminal import plain, show
 
     texts = {"json": lambda: json_text(summary.to_dict()), "html": summary.to_html, "csv": summary.to_csv}
     if format in texts:

@@ -5,9 +5,10 @@ They are written as they become known, so a crash loses none that came before it
 
 import json
 import time
-from contextlib import suppress
 from pathlib import Path
-from typing import Any, Dict
+from typing import Any, Dict, List
+
+from .files import read
 
 Facts = Dict[str, Any]
 
@@ -40,19 +41,23 @@ class Journal:
 
 def read_journal(path: Path) -> Facts:
     facts: Facts = {}
-    for line in path.read_bytes().splitlines() if path.exists() else ():
-        add_line(facts, line)
+    for entry in entries_of(read(path)):
+        add_entry(facts, entry)
     return facts
 
 
-def add_line(facts: Facts, line: bytes) -> Facts:
-    """Gives what the line said."""
-    entry: Facts = {}
-    with suppress(ValueError, TypeError):  # a killed process, or a full disk, leaves a line cut off
-        entry = dict(json.loads(line))
+def entries_of(text: str) -> List[Facts]:
+    lines = text.splitlines()
+    try:
+        entries = json.loads(f"[{','.join(lines)}]")  # three times as fast as a line at a time
+    except ValueError:  # a killed process, or a full disk, leaves a line cut off
+        return [entry for line in lines for entry in entries_of(line)] if len(lines) > 1 else []
+    return [entry for entry in entries if isinstance(entry, dict)]
+
+
+def add_entry(facts: Facts, entry: Facts) -> None:
     for key, value in entry.items():
         if key.endswith("+"):
             facts.setdefault(key[:-1], []).append(value)
         else:
             facts[key] = value
-    return entry

@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Dict, List, Optional
 
-from .journal import Facts, add_line
+from .journal import Facts, add_entry, entries_of
 
 PHASES = {
     "node": "examining the node",
@@ -78,10 +78,11 @@ class Watchdog:
             file.seek(self._read_up_to.get(path, 0))
             lines, _, unfinished = file.read().rpartition(b"\n")
             self._read_up_to[path] = file.tell() - len(unfinished)
-        for line in lines.splitlines():
+        for entry in entries_of(lines.decode(errors="replace")):
             # GPU samples go on in a hang, and so does reading, from the sockets that a rank polls.
             idle = {"samples+"} if facts.get("phase") == "import" else {"samples+", "bytes_read"}
-            if add_line(facts, line).keys() - idle:
+            add_entry(facts, entry)
+            if entry.keys() - idle:
                 self._progress_at = time.monotonic()
 
     def _show_progress(self) -> None:

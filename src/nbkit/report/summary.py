@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, get_args
 
 from msgspec.structs import replace
+from rich.text import Text
 
 from nbkit.model.assessment import Judgement
 from nbkit.model.errors import NotReady
@@ -18,6 +19,7 @@ from nbkit.report.as_json import json_data, judgement_object
 from nbkit.report.markup import printable, render
 from nbkit.report.plots import Plot, scaling_plot
 from nbkit.report.table import Table
+from nbkit.report.terminal import finding_lines, plain, verdict_line
 from nbkit.rules.wording import count, listing
 
 MOST_LISTED = 50
@@ -26,6 +28,16 @@ MOST_LISTED = 50
 class Cause(NamedTuple):
     first: Finding
     runs: list[Outline]
+
+    @property
+    def where(self) -> str:
+        return listing((Path(run.path).name for run in self.runs), most=4)
+
+    @property
+    def folded(self) -> Finding:
+        return replace(
+            self.first, evidence=f"{count(len(self.runs), 'run')}: {self.where}", ranks=(), hosts=()
+        )
 
 
 class Summary:
@@ -67,20 +79,11 @@ class Summary:
     @property
     def causes(self) -> Table:
         """What needs attention, with the runs that share each finding."""
-        return Table(
-            ("status", "id", "runs", "such as", "fix", "where"),
-            (
-                (
-                    first.status,
-                    first.id,
-                    len(runs),
-                    first.message,
-                    first.fix,
-                    listing((Path(run.path).name for run in runs), most=4),
-                )
-                for first, runs in self._causes
-            ),
+        rows = (
+            (each.first.status, each.first.id, len(each.runs), each.first.message, each.first.fix, each.where)
+            for each in self._causes
         )
+        return Table(("status", "id", "runs", "such as", "fix", "where"), rows)
 
     def plot(self) -> Plot | None:
         """Samples a second against ranks; None unless some stack has run on two numbers of them."""
@@ -89,7 +92,9 @@ class Summary:
     def to_dict(self) -> dict[str, Any]:
         """With each run's own report under `results`."""
         results = [{**self._report_of(Path(run.path)), "path": run.path} for run in self._runs]
-        return {**json_data(judgement_object(self._judgement)), "verdict": self.verdict, "results": results}
+        return dict(
+            json_data({**judgement_object(self._judgement), "verdict": self.verdict, "results": results})
+        )
 
     def to_csv(self) -> str:
         with io.StringIO() as text:
@@ -115,7 +120,11 @@ class Summary:
     def _render(self, template: str) -> str:
         worst = sorted(self._runs, key=lambda run: get_args(Verdict).index(run.verdict))
         return render(
-            template, summary=self, listed=_runs_table(worst[:MOST_LISTED], brief=True), total=len(self._runs)
+            template,
+            summary=self,
+            causes=[cause.folded for cause in self._causes],
+            listed=_runs_table(worst[:MOST_LISTED], brief=True),
+            total=len(self._runs),
         )
 
     @property
@@ -154,6 +163,11 @@ class Summary:
                 -len(cause.runs),
             ),
         )
+
+
+def summary_lines(summary: Summary) -> list[Text]:
+    causes = (line for cause in summary._causes for line in (*finding_lines(cause.folded), Text()))
+    return [plain(f"{summary.grid!r}\n"), *causes, verdict_line(summary.verdict, summary.headline)]
 
 
 _COLUMNS = (

@@ -1,7 +1,7 @@
 """Rows that show themselves in a notebook, and turn into a DataFrame when asked."""
 
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from nbkit.report.markup import printable, render
 from nbkit.rules.wording import figure
@@ -21,9 +21,6 @@ class Table:
         import pandas as pd
 
         return pd.DataFrame(self._rows, columns=self._columns)
-
-    def to_rows(self) -> list[tuple[Any, ...]]:
-        return list(map(tuple, self._rows))
 
     def __len__(self) -> int:
         return len(self._rows)

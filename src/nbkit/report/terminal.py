@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING
 
 from rich.console import Console
 from rich.text import Text
@@ -10,10 +9,6 @@ from rich.text import Text
 from nbkit.model.assessment import Assessment, Judgement
 from nbkit.model.finding import Finding
 from nbkit.report.markup import printable
-from nbkit.rules.wording import count
-
-if TYPE_CHECKING:
-    from nbkit.report.summary import Summary
 
 _STYLES = {"pass": "green", "fail": "red", "warn": "yellow", "unknown": "magenta", "incomplete": "magenta"}
 _MARGIN = " " * 6
@@ -51,15 +46,6 @@ def check_lines(assessment: Assessment) -> Iterator[Text]:
         yield from column_lines([*rows, *[("horovod", "absent", "")] * ("horovod" not in result.components)])
         yield Text()
     yield from verdict_lines(assessment)
-
-
-def summary_lines(summary: "Summary") -> Iterator[Text]:
-    yield plain(f"{summary.grid!r}\n")
-    for status, id, runs, message, fix, where in summary.causes.to_rows():
-        several = f"{count(runs, 'run')}, such as {where}" if runs > 3 else where
-        yield from finding_lines(Finding(id, status, message, evidence=several, fix=fix))
-        yield Text()
-    yield verdict_line(summary.verdict, summary.headline)
 
 
 def column_lines(rows: Iterable[Sequence[str]]) -> list[Text]:

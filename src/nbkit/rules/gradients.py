@@ -7,6 +7,7 @@ from statistics import median_low
 from nbkit.model.finding import Check, Finding
 from nbkit.model.training import Rank
 from nbkit.rules.blame import blame, naming
+from nbkit.rules.wording import figure
 
 NOT_FINITE = Check("gradient-not-finite")
 OUTLIER = Check("gradient-corrupt")
@@ -43,7 +44,7 @@ def judge_gradients(ranks: Sequence[Rank]) -> Iterator[Finding]:
 def _culprit(odd: Sequence[Rank], index: int, usual: float) -> Finding:
     norm = odd[0].steps[index].gradient_norm
     check, what = (
-        (OUTLIER, f"{norm / usual:,.3g} times the usual size")
+        (OUTLIER, f"{figure(norm / usual)} times the usual size")
         if math.isfinite(norm)
         else (NOT_FINITE, f"of {'NaN' if math.isnan(norm) else 'infinity'}")
     )

@@ -19,7 +19,10 @@ def nodes_of(run: RunRecord) -> list[Node]:
         None, (run.node, *(rank.node for rank in run.ranks), *(run.pairs.nodes if run.pairs else ()))
     ):
         views[node.name].append(node)
-    return [_merged(several, with_gpus=run.request.gpus != 0) for several in views.values()]
+    return [
+        _merged(several, with_gpus=run.request.gpus != 0)
+        for _, several in sorted(views.items(), key=lambda view: view[0] or "")
+    ]
 
 
 def judge_differences(nodes: Sequence[Node]) -> Iterator[Finding]:

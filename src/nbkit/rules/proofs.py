@@ -37,7 +37,9 @@ def judge_proofs(ranks: Sequence[Rank]) -> Iterator[Finding]:
     missed = [name for name, finding in proofs.items() if not finding]
     missed += ["the timings"] * (not all(rank.speed for rank in ranks))
     if missed:
-        yield NOT_REACHED.left_open(f"Not tested, since the ranks stopped early: {listing(missed)}.")
+        yield NOT_REACHED.left_open(
+            f"Not tested, since the ranks stopped early: {listing(missed)}.", is_consequence=True
+        )
 
 
 def transport_of(rank: Rank) -> tuple[str, ...]:

@@ -33,7 +33,9 @@ def judge_training(run: RunRecord, launch: Launch, was_stopped: bool) -> Iterato
         yield judge_hang(launch, ranks)
     yield from judge_libraries(ranks)
     if not is_one_world(launch, ranks):
-        yield NOT_REACHED.left_open("Without one whole world, no collective or training result counts.")
+        yield NOT_REACHED.left_open(
+            "Without one whole world, no collective or training result counts.", is_consequence=True
+        )
         return
     yield from _marking_consequences([*judge_gradients(ranks), *judge_proofs(ranks)])
     yield from judge_keras(ranks)

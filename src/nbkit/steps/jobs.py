@@ -21,7 +21,7 @@ def open_run(path: Path) -> RunFolder:
 
 def catch_up(folder: RunFolder) -> None:
     """With what has become of its job. Without Slurm at hand, only a job that has ended tells."""
-    job = folder.load().job
+    job = folder.load_notes().job
     can_tell = shutil.which("squeue") or (folder.path / "job.exit").exists()
     if job and not job.is_over and can_tell and os.access(folder.path, os.W_OK):
         queue.look_up(job, folder)
@@ -30,7 +30,7 @@ def catch_up(folder: RunFolder) -> None:
 def cancel_run(path: Path) -> str:
     """Says what was done."""
     folder = open_run(path)
-    job, lease = folder.load().job, Lease(folder.path)
+    job, lease = folder.load_notes().job, Lease(folder.path)
     if job and not job.is_over:
         if queue.cancel(job, folder).state != "CANCELLED":
             why = "Slurm does not answer" if job.state == UNREACHABLE else "Slurm refused"

@@ -67,7 +67,7 @@ def preview_script(run: RunRecord, out: Path | None) -> str:
 
 def join_run(folder: RunFolder, stack: str | None, options: Mapping[str, Any], target: str | None) -> None:
     """Whatever is asked for now must be what that run was started with."""
-    run = folder.load()
+    run = folder.load_notes()
     differing = [name for name, value in _given(options).items() if getattr(run.request, name) != value]
     if stack not in (None, run.stack.path) and os.path.realpath(find_stack(str(stack))) != os.path.realpath(
         run.stack.path

@@ -96,7 +96,7 @@ class Run:
         return self._is_new
 
     def __repr__(self) -> str:
-        return f"Run of {self._record.stack.name} in {self.folder}"
+        return f"Run of {self._folder.load_notes().stack.name} in {self.folder}"
 
     def probe_node(self) -> Table:
         """Look at this machine, if the ranks will run here. Compute nodes are looked at by their job."""

@@ -14,7 +14,7 @@ from nbkit.model.assessment import Judgement
 from nbkit.model.errors import InputError
 from nbkit.model.finding import Check
 from nbkit.model.outline import Outline
-from nbkit.report.as_json import json_data, judgement_object, report_object
+from nbkit.report.as_json import judgement_object, report_object
 from nbkit.report.summary import Summary
 from nbkit.rules.runs import assess_run
 from nbkit.store.run_folder import RunFolder
@@ -72,6 +72,6 @@ def _written(folder: Path) -> bytes:
 
 def _judged(folder: Path) -> dict[str, Any]:
     try:
-        return dict(json_data(report_object(assess_run(RunFolder(folder).load()))))
+        return report_object(assess_run(RunFolder(folder).load()))
     except InputError as error:  # one damaged run should not hide the rest
         return judgement_object(Judgement(str(error), (UNREADABLE.left_open(str(error)),), strict=False))

@@ -4,6 +4,8 @@ import itertools
 import json
 import os
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -66,26 +68,35 @@ class RunFolder:
         )
 
     def note(self, **facts: object) -> None:
-        self.save(replace(self.load(), **facts))
+        self.save(replace(self.load_notes(), **facts))
 
     def note_setback(self, setback: Setback) -> None:
         """The first one stands."""
         self.release_reserve()
-        run = self.load()
-        self.save(replace(run, setback=run.setback or setback))
+        self.note(setback=self.load_notes().setback or setback)
 
     def release_reserve(self) -> None:
         (self.path / ".reserve").unlink(missing_ok=True)
 
     def load(self) -> RunRecord:
-        try:
+        with self._reading():
+            return replace(self.load_notes(), **read_evidence(self.path))
+
+    def load_notes(self) -> RunRecord:
+        """What nbkit itself has noted, without the payload's evidence, which can be large."""
+        with self._reading():
             facts = dict(json.loads((self.path / "run.json").read_bytes()))
             if facts.get("format") != FORMAT:
                 raise InputError(
                     f"{self.path} has run format {facts.get('format')}; this nbkit reads format {FORMAT}"
                 )
-            return replace(msgspec.convert(facts, RunRecord), **read_evidence(self.path))
-        except (OSError, TypeError, ValueError, msgspec.ValidationError) as error:
+            return msgspec.convert(facts, RunRecord)
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        try:
+            yield
+        except (OSError, TypeError, ValueError, AttributeError, msgspec.ValidationError) as error:
             raise InputError(f"cannot read the run in {self.path}: {error}") from None
 
 

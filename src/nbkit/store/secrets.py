@@ -1,8 +1,10 @@
 """Keeps secrets out of run folders, reports and jobs."""
 
 import os
+import pickle
 import re
 from collections.abc import Mapping
+from functools import cache
 from typing import Any
 
 _SECRET_NAME = re.compile(
@@ -14,9 +16,11 @@ _URL_CREDENTIALS = re.compile(
     r"""|(?:(?<=token=)|(?<=key=)|(?<=sig=)|(?<=signature=)|(?<=password=))[^&\s'")<>]+""",
     re.I,
 )
+_CONTAINERS = (dict, list, tuple)
 _SHORTEST_SECRET = 8  # masking a value such as "1" or "true" would wreck the text around it
 
 
+@cache
 def is_secret(variable: str) -> bool:
     return bool(_SECRET_NAME.search(variable))
 
@@ -39,6 +43,7 @@ class Redactor:
             # A path names the file that holds a secret, and may be part of paths that we need.
             if is_secret(name) and len(value) >= _SHORTEST_SECRET and not os.path.lexists(value)
         ]
+        self._signs = [b"://", *(value.encode(errors="surrogatepass") for value in self._values)]
 
     def text(self, text: str) -> str:
         for value in self._values:
@@ -47,8 +52,15 @@ class Redactor:
 
     def data(self, data: Any) -> Any:
         """The same for every string in JSON-like data."""
+        if isinstance(data, str):
+            return self.text(data)
+        if not isinstance(data, _CONTAINERS) or not self._may_hold_secret(data):
+            return data
         if isinstance(data, dict):
             return {key: self.data(value) for key, value in data.items()}
-        if isinstance(data, list | tuple):
-            return [self.data(item) for item in data]
-        return self.text(data) if isinstance(data, str) else data
+        return [self.data(item) for item in data]
+
+    def _may_hold_secret(self, data: Any) -> bool:
+        """Most of a run is numbers, and pickle passes over those ten times as fast as Python would."""
+        flat = pickle.dumps(data)  # only searched, never loaded; it keeps strings as they are
+        return any(sign in flat for sign in self._signs)
