@@ -6,7 +6,7 @@ from pathlib import Path
 
 import psutil
 import pytest
-from helpers import HOROVOD_TORCH, NBKIT, ids, wait_until
+from helpers import HOROVOD_TORCH, NBKIT, ids, wait_until, write
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("torch_prefix")]
 
@@ -111,3 +111,16 @@ def test_an_unreachable_controller_is_told_from_a_refusal(cluster):
     cluster.stop_controller()
     assert "state of job 1 is not known" in cluster.nbkit("report", "run")["headline"]
     assert outcome(cluster.nbkit(*TWO_NODES, "--out=second")) == ("incomplete", "slurm-unreachable")
+
+
+@pytest.mark.parametrize(
+    ("log", "id"),
+    [("*** JOB 99 ON n1 CANCELLED AT 12:00 DUE TO TIME LIMIT ***", "job-time-limit"), ("", "job-vanished")],
+)
+def test_a_job_that_slurm_has_forgotten_is_judged_by_its_log(cluster, log, id):
+    cluster.nbkit(*HELD, "--detach")
+    record = json.loads(Path("run/run.json").read_text())
+    record["job"]["id"] = 99
+    write("run/run.json", json.dumps(record))
+    write("run/logs/training.log", log)
+    assert outcome(cluster.nbkit("report", "run")) == ("incomplete", id)

@@ -102,7 +102,9 @@ def test_a_shared_cache_is_read_and_never_written_or_cleaned(torch_prefix, lasti
 @pytest.mark.slow
 @pytest.mark.usefixtures("real_cache", "torch_prefix")
 def test_without_slurm_the_sites_launcher_starts_the_ranks_and_their_spread_is_verified():
-    launcher = write("site mpirun", '#!/bin/sh\necho "$1" >"$0.given"; shift; exec mpiexec "$@"')
+    launcher = write(
+        "site mpirun", '#!/bin/sh\necho "$1" >"$0.given"; shift; exec mpiexec -wdir / -genvnone $*'
+    )
     os.chmod(launcher, 0o755)  # noqa: PTH101
     write(
         PROJECT,
@@ -120,3 +122,13 @@ def test_without_slurm_the_sites_launcher_starts_the_ranks_and_their_spread_is_v
 def test_more_nodes_than_there_are_is_incomplete_before_any_download():
     report = nbkit_json("run", "--nodes=2")
     assert (ids(report, "unknown"), report["environment"]) == (["nodes-absent"], None)
+
+
+@pytest.mark.parametrize(
+    ("options", "nodes"),
+    [({}, 4), (dict(ranks=1), 1), (dict(ranks=6), 3), (dict(ranks=8, gpus=4), 2), (dict(nodes=2), 2)],
+)
+def test_a_batch_job_lends_as_many_of_its_nodes_as_the_ranks_fill_evenly(monkeypatch, options, nodes):
+    monkeypatch.setenv("SLURM_JOB_ID", "7")
+    monkeypatch.setenv("SLURM_JOB_NUM_NODES", "4")
+    assert Run("horovod-cpu", **options).report().to_dict()["request"]["nodes"] == nodes

@@ -211,3 +211,9 @@ def test_a_disk_that_fills_up_is_named_and_loses_nothing(small_disk):
     assert (running.returncode, "Traceback" in said, processes_of(out)) == (3, False, [])
     assert json.loads((out / "report.json").read_text())["findings"][0]["id"] == "disk-full"
     assert any("allreduce" in path.read_text() for path in out.glob("ranks/*l"))
+
+
+def test_nbkit_cancel_ends_the_ranks_of_a_local_run(hanging_run):
+    assert nbkit("cancel", "run").stdout == "The ranks are being ended.\n"
+    assert (hanging_run.wait(timeout=60), processes_of("run")) == (3, [])
+    assert json.loads(Path("run/report.json").read_text())["findings"][0]["id"] == "interrupted"

@@ -43,6 +43,7 @@ def private_kernel(log: Path) -> Iterator[AsyncKernelManager]:
             connection_file=f"{folder}/kernel.json",
         )
         env = {**os.environ, **mark, "IPYTHONDIR": folder}  # none of the user's start-up files
+        log.parent.mkdir(exist_ok=True)
         with log.open("a") as output:
             run_sync(manager.start_kernel)(env=env, stdout=output, stderr=output)
         try:

@@ -68,7 +68,12 @@ def _result_of(cell: RunRecord, stem: Path, taken: Sequence[RunFolder]) -> RunFo
         ):
             say("  kept from before")
             return earlier
-    return run_whole(cell, path)
+    try:
+        return run_whole(cell, path)
+    except InputError:
+        if not (path / "report.json").exists():
+            raise
+        return RunFolder(path)  # whose report gives the cause
 
 
 def _attempts(stem: Path) -> Iterator[Path]:

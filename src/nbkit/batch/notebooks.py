@@ -25,32 +25,16 @@ NOTEBOOKS = ("01_environment.ipynb", "02_training.ipynb", "03_report.ipynb")
 
 
 def run_whole(run: RunRecord, out: Path | None) -> RunFolder:
+    """However this ends, the folder has a report."""
     folder = start_run(run, out)
     say(f"Testing {run.stack.name}")
     try:
         execute_notebooks(
-            folder, {"stack": run.stack.path, **asdict(run.request), "target": run.target.target}
+            folder, NOTEBOOKS, stack=run.stack.path, target=run.target.target, **asdict(run.request)
         )
     except KeyboardInterrupt:
-        page = folder.path / "report.html"
-        say(f"\nInterrupted; nothing is left running.{f' Report: {page}' * page.exists()}")
-        raise
-    say("")
-    return folder
-
-
-def execute_notebooks(
-    folder: RunFolder, options: Mapping[str, object], names: Sequence[str] = NOTEBOOKS
-) -> None:
-    """However this ends, the folder has a report."""
-    parameters = {**options, "out": str(folder.path)}
-    logging.getLogger("papermill").setLevel(logging.CRITICAL)  # it would repeat the progress that we relay
-    try:
-        with private_kernel(folder.log("kernel")) as kernel:
-            for name in names:
-                _execute(name, folder, parameters, kernel)
-    except KeyboardInterrupt:
         _close(folder, Setback("interrupt", ""))
+        say(f"\nInterrupted; nothing is left running. Report: {folder.path / 'report.html'}")
         raise
     except DeadKernelError:
         _close(folder, Setback("notebook", "The kernel died; it may have been killed for its memory."))
@@ -58,11 +42,18 @@ def execute_notebooks(
         if not is_disk_full(error):
             raise
         _close(folder, Setback("disk", str(error)))
-    except papermill.PapermillExecutionError as error:
-        _close(folder, Setback("notebook", f"{error.ename}: {error.evalue}"))
-        if error.ename in (InputError.__name__, OSError.__name__, PermissionError.__name__):
-            raise InputError(error.evalue) from None
+    except (InputError, papermill.PapermillExecutionError) as error:
+        _close(folder, Setback("notebook", getattr(error, "evalue", str(error))))
         raise
+    say("")
+    return folder
+
+
+def execute_notebooks(folder: RunFolder, names: Sequence[str], **options: object) -> None:
+    logging.getLogger("papermill").setLevel(logging.CRITICAL)  # it would repeat the progress that we relay
+    with private_kernel(folder.log("kernel")) as kernel:
+        for name in names:
+            _execute(name, folder, {**options, "out": str(folder.path)}, kernel)
 
 
 def _execute(
@@ -78,6 +69,8 @@ def _execute(
             stderr_file=sys.stderr,
         )
     except papermill.PapermillExecutionError as error:
+        if error.ename in (InputError.__name__, OSError.__name__, PermissionError.__name__):
+            raise InputError(error.evalue) from None
         if error.ename != NotReady.__name__:  # a verdict, which the report will give
             raise
 

@@ -8,6 +8,7 @@ from nbkit.model.environment import Environment
 
 # Names and paths arrive as arguments, so no character in them means anything to the shell.
 _LOAD_MODULES = """\
+for init in /etc/profile.d/{*lmod,modules}.sh; do [ -f "$init" ] && [ -z "$MODULEPATH" ] && . "$init"; done
 for init in "$MODULESHOME" /usr/share/lmod/lmod /usr/share/modules /usr/share/Modules; do
   [ -f "$init/init/bash" ] && ! type module >/dev/null 2>&1 && . "$init/init/bash"
 done

@@ -2,14 +2,13 @@
 
 import json
 import math
-import shlex
 from pathlib import Path
 
 from nbkit.environments.activation import activated
 from nbkit.launch.payload import payload_command
 from nbkit.model.environment import Environment
 from nbkit.model.request import Request
-from nbkit.payload.outside import LISTENER
+from nbkit.payload.outside import LISTENER, quoted
 from nbkit.payload.pair_plan import most_rounds
 
 _SPARE_MINUTES = 2
@@ -29,7 +28,7 @@ def job_script(
         "#!/bin/bash",
         *(_directives(request, run) if is_queued else ()),
         "",
-        f"cd {_quoted(run / 'payload')} || exit",
+        f"cd {quoted(run / 'payload')} || exit",
     ]
     if request.pairs:  # which must go on past a node that is cut off
         lines += [_STEP_SETTINGS, "scontrol show hostnames >../hosts.txt"]
@@ -40,10 +39,10 @@ def job_script(
         )
         lines += [
             _STEP_SETTINGS,
-            f"timeout 120 {each_node} \\\n  sh -c {_quoted(_REPORT_UNSEEN, 'sh', *paths)} >../unseen.txt",
+            f"timeout 120 {each_node} \\\n  sh -c {quoted(_REPORT_UNSEEN, 'sh', *paths)} >../unseen.txt",
             "[ -s ../unseen.txt ] && exit 1",
         ]
-    command = _quoted(
+    command = quoted(
         *payload_command(environment, run, "job", *_options(request, environment, run, launcher))
     )
     command += f" {LISTENER}" * bool(environment.container)
@@ -79,19 +78,17 @@ def _directives(request: Request, run: Path) -> list[str]:
     ]
     lines = [*([word] for word in own), request.sbatch_words, *([word] for word in fixed)]
     # sbatch reads quotes as a shell does, except that a backslash escapes inside them too.
-    return [f"#SBATCH {_quoted(*words)}".replace("\\", "\\\\") for words in lines if words]
+    return [f"#SBATCH {quoted(*words)}".replace("\\", "\\\\") for words in lines if words]
 
 
 def _options(request: Request, environment: Environment, run: Path, launcher: list[str]) -> list[str]:
     names = ("ranks", "gpus", "nodes", "engine", "size", "inject", "timeout")
     options = [f"--{name}={getattr(request, name)}" for name in names if getattr(request, name) is not None]
-    lists = {"launcher": launcher, "entry": activated(environment, [], run) * bool(environment.container)}
-    return [
-        *options,
-        *["--pairs"] * request.pairs,
-        *(f"--{name}={json.dumps(words)}" for name, words in lists.items() if words),
-    ]
-
-
-def _quoted(*words: object) -> str:
-    return shlex.join(map(str, words))
+    is_contained = bool(environment.container)
+    options += [*["--pairs"] * request.pairs, *["--contained"] * is_contained]
+    if launcher or is_contained:
+        options += [
+            f"--launcher={json.dumps(launcher)}",
+            f"--entry={json.dumps(activated(environment, [], run))}",
+        ]
+    return options

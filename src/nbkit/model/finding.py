@@ -40,6 +40,10 @@ class Finding(Struct, frozen=True):
     def needs_attention(self) -> bool:
         return self.status not in ("pass", "skip")
 
+    @property
+    def bars_a_pass(self) -> bool:
+        return self.status == "fail" or self.leaves_open
+
     def fails(self, strict: bool) -> bool:
         return self.status == "fail" or (strict and self.needs_attention)
 

@@ -27,7 +27,8 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--plan", type=json.loads, help=argparse.SUPPRESS)
     parser.add_argument("--disk", type=Path, default=Path(), help=argparse.SUPPRESS)
     parser.add_argument("--nodes", type=int, default=1, help=argparse.SUPPRESS)
-    parser.add_argument("--pairs", action="store_true", help=argparse.SUPPRESS)
+    for name in ("--pairs", "--contained"):
+        parser.add_argument(name, action="store_true", help=argparse.SUPPRESS)
     for name in ("--launcher", "--entry"):
         parser.add_argument(name, type=json.loads, default=[], help=argparse.SUPPRESS)
     return parser.parse_args()
@@ -64,7 +65,7 @@ def main() -> None:
         from .standalone import probe_and_train
 
         request.update(nodes=given.nodes, pairs=given.pairs)
-        probe_and_train(folder, request, Cluster(given.launcher, given.entry))
+        probe_and_train(folder, request, Cluster(given.launcher, given.entry, given.contained))
     elif given.task == "rank":
         from .rank import run_rank
 

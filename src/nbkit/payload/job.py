@@ -1,10 +1,8 @@
 """Starts the ranks, watches them, and sees that they all end."""
 
-import json
 import os
 import signal
 import subprocess
-import sys
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -31,16 +29,15 @@ class Job(NamedTuple):
 
 
 def train(run: Path, plan: Facts, job: Job, deadline: float, output: Optional[int] = None) -> None:
-    rank = [sys.executable, "-m", str(__package__), "rank", str(run), f"--plan={json.dumps(plan)}"]
     journal, lease = Journal(run / "launch.jsonl"), Lease(run)
     watchdog = Watchdog(run / "ranks", "*.jsonl", job.timeout, deadline, is_silent=plan.get("brief", False))
     processes: Processes = []
     ending: Optional[str] = "interrupt"
     try:
         lease.grant()
-        commands = starts(plan, job.probe, rank, job.cluster)
+        commands = starts(run, plan, job.probe, job.cluster)
         journal.record(plan=plan, command=commands[0].command)
-        is_outside = job.cluster and job.cluster.entry and (plan["nodes"] > 1 or job.cluster.launcher)
+        is_outside = job.cluster and job.cluster.is_contained and job.cluster.is_needed_for(plan)
         for command, variables in commands:
             process = subprocess.Popen(
                 start_outside(command, run) if is_outside else command,

@@ -1,13 +1,17 @@
 """The commands that start an engine's ranks."""
 
+import json
 import os
 import re
 import socket
+import sys
 import threading
 from functools import partial
+from pathlib import Path
 from typing import Dict, List, NamedTuple, Optional
 
 from .journal import Facts
+from .outside import quoted
 from .plan import ENGINES, framework_of
 
 _MPI_FAMILIES = {
@@ -27,7 +31,11 @@ class Cluster(NamedTuple):
     """How a job reaches its other nodes."""
 
     launcher: List[str]  # the site's template, if it has one
-    entry: List[str]  # what to put before a command to run it in the stack's container, if there is one
+    entry: List[str]  # what activates the stack there, where the launcher cannot pass that on
+    is_contained: bool
+
+    def is_needed_for(self, plan: Facts) -> bool:
+        return plan["nodes"] > 1 or bool(self.launcher)
 
 
 class Start(NamedTuple):
@@ -51,34 +59,38 @@ def _linked_mpi(engine: str, frameworks: List[Facts]) -> Optional[str]:
     )
 
 
-def starts(plan: Facts, probe: Facts, rank: List[str], cluster: Optional[Cluster]) -> List[Start]:
+def starts(run: Path, plan: Facts, probe: Facts, cluster: Optional[Cluster]) -> List[Start]:
     """One process for a launcher; otherwise one for each rank."""
-    size, is_local = plan["ranks"], not cluster or (plan["nodes"] == 1 and not cluster.launcher)
-    mpi = _linked_mpi(plan["engine"], probe["frameworks"])
+    rank = [sys.executable, "-m", str(__package__), "rank", str(run), f"--plan={json.dumps(plan)}"]
+    mpi, size = _linked_mpi(plan["engine"], probe["frameworks"]), str(plan["ranks"])
+    variables = _variables(plan, mpi)
+    if cluster and cluster.is_needed_for(plan):
+        script = _rank_script(run, [*cluster.entry, "env", *map("=".join, variables.items()), *rank])
+        return [Start(_across_nodes(plan, probe["launcher"], mpi, script, cluster), variables)]
+    if mpi is not None:
+        flags = _LOCAL_FLAGS.get(mpi_family(probe["launcher"]["banner"]) or "", [])
+        return [Start([probe["launcher"]["path"], *flags, "-n", size, *rank], variables)]
+    return [
+        Start(rank, dict(variables, NBKIT_SIZE=size, NBKIT_RANK=str(each))) for each in range(plan["ranks"])
+    ]
+
+
+def _variables(plan: Facts, mpi: Optional[str]) -> Dict[str, str]:
     variables = {"CUDA_VISIBLE_DEVICES": ""} if plan["device"] == "cpu" else {}
     if mpi is not None:
-        variables.update(
-            OMPI_ALLOW_RUN_AS_ROOT="1", OMPI_ALLOW_RUN_AS_ROOT_CONFIRM="1"
-        )  # usual in containers
-        if size // plan["nodes"] > len(os.sched_getaffinity(0)):
+        variables.update(OMPI_ALLOW_RUN_AS_ROOT="1", OMPI_ALLOW_RUN_AS_ROOT_CONFIRM="1")  # for containers
+        if plan["ranks"] // plan["nodes"] > len(os.sched_getaffinity(0)):
             variables["MPIR_CVAR_ENABLE_HEAVY_YIELD"] = "1"  # or waiting ranks spin on working ones' cores
     elif ENGINES[plan["engine"]].horovod:
         variables.update(_gloo_rendezvous("127.0.0.1" if plan["nodes"] == 1 else socket.gethostname()))
-    if cluster and not is_local:
-        # On the command line, since launchers differ in what they pass on, and Slurm sets the GPUs itself.
-        told = ["env", *(f"{name}={value}" for name, value in variables.items())]
-        return [
-            Start(
-                _across_nodes(plan, probe["launcher"], mpi, [*cluster.entry, *told, *rank], cluster),
-                variables,
-            )
-        ]
-    if mpi is not None:
-        flags = _LOCAL_FLAGS.get(mpi_family(probe["launcher"]["banner"]) or "", [])
-        return [Start([probe["launcher"]["path"], *flags, "-n", str(size), *rank], variables)]
-    return [
-        Start(rank, dict(variables, NBKIT_SIZE=str(size), NBKIT_RANK=str(number))) for number in range(size)
-    ]
+    return variables
+
+
+def _rank_script(run: Path, command: List[str]) -> List[str]:
+    """A launcher may pass on neither the folder, nor the variables, nor the quoting of arguments."""
+    script = run / "rank.sh"
+    script.write_bytes(os.fsencode(f"cd {quoted(Path.cwd())} && exec {quoted(*command)}\n"))
+    return ["/bin/bash", str(script)]
 
 
 def _across_nodes(
@@ -91,7 +103,7 @@ def _across_nodes(
         return [part for word in cluster.launcher for part in (rank if word == "{command}" else [fill(word)])]
     family, hosts = mpi_family(mpi or ""), plan.get("hosts")
     # An mpiexec reaches for all nodes of the job, and one inside a container cannot call srun.
-    if mpiexec and family and family == mpi_family(mpiexec["banner"]) and not hosts and not cluster.entry:
+    if mpiexec and family and family == mpi_family(mpiexec["banner"]) and not (hosts or cluster.is_contained):
         spread = ["-ppn", str(each)] if family == "MPICH" else [*_UNBOUND, "--map-by", f"ppr:{each}:node"]
         return [mpiexec["path"], *spread, "-n", str(size), *rank]
     pmi = "none" if mpi is None else None if "CRAY" in mpi else _SRUN_PMI.get(family or "")

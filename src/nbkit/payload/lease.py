@@ -45,9 +45,12 @@ class Lease:
             self._renewal, self._seen_at = renewal, now
         return now - self._seen_at < LASTS_SECONDS
 
-    def is_fresh(self) -> bool:
-        """For whoever wants to know at a glance whether the run is still going."""
-        try:
-            return time.time() - self._path.stat().st_mtime < LASTS_SECONDS
-        except OSError:
-            return False
+    def is_being_renewed(self) -> bool:
+        """For whoever wants to know whether the run is still going. Finding that it is not takes a moment."""
+        with suppress(OSError):
+            renewal = self._path.stat().st_mtime
+            for _ in range(20 if time.time() - renewal < LASTS_SECONDS else 0):
+                time.sleep(0.1)
+                if self._path.stat().st_mtime != renewal:
+                    return True
+        return False

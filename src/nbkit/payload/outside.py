@@ -15,10 +15,10 @@ LISTENER = f"""{DESCRIPTOR}> >(while IFS= read -r -d '' order; do bash -c "$orde
 def start_outside(command: List[str], run: Path) -> List[str]:
     """Gives a command to run inside, which ends when and as that one does."""
     status, log = run / "launcher.exit", run / "logs/training.log"
-    order = f"{_quoted(*command)} >>{_quoted(log)} 2>&1; echo $? >{_quoted(status)}"
+    order = f"{quoted(*command)} >>{quoted(log)} 2>&1; echo $? >{quoted(status)}"
     os.write(DESCRIPTOR, os.fsencode(order) + b"\0")
     return ["sh", "-c", 'until [ -s "$0" ]; do sleep 0.2; done; exit "$(cat "$0")"', str(status)]
 
 
-def _quoted(*words: object) -> str:
+def quoted(*words: object) -> str:
     return " ".join(shlex.quote(str(word)) for word in words)

@@ -58,7 +58,7 @@ def _can_start(plan: Facts, node: Facts, job: Job) -> bool:
         has_gpus = len(node.get("gpus", ())) * plan["nodes"] >= plan["ranks"]
         if not has_gpus or not framework_of(plan["engine"], frameworks)["cuda_build"]:
             return False
-    has_launcher = job.probe["launcher"] or (job.cluster and (plan["nodes"] > 1 or job.cluster.launcher))
+    has_launcher = job.probe["launcher"] or (job.cluster and job.cluster.is_needed_for(plan))
     return bool(has_launcher or not uses_mpi(plan["engine"], frameworks))
 
 

@@ -1,71 +1,19 @@
-"""The pictures of a run."""
+"""The pictures of runs."""
 
-import io
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
 from statistics import median
 from typing import Any
 
 from nbkit.model.outline import Outline
 from nbkit.model.run import RunRecord
 from nbkit.model.training import Rank, slowest_timings
+from nbkit.report.plot import COLOURS, Plot
 from nbkit.report.rank_tables import telling_ranks
 from nbkit.rules.bandwidth import expectation
 from nbkit.rules.pairs import standing_of
 from nbkit.rules.wording import bytes_text
-
-# Okabe and Ito's colours, which stay apart under colour blindness.
-_COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#999999", "#000000")
-_STYLE = {
-    "svg.fonttype": "none",
-    "svg.hashsalt": "nbkit",
-    "font.size": 9,
-    "axes.titlelocation": "left",
-    "axes.titlesize": 10,
-    "axes.titleweight": "bold",
-    "axes.edgecolor": "#8c959f",
-    "axes.grid": True,
-    "axes.grid.axis": "y",
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "grid.color": "#e6e9ec",
-}
-
-
-@dataclass(frozen=True, repr=False)
-class Plot:
-    description: str
-    panels: tuple[int, int]  # rows and columns
-    draw: Callable[..., None]  # takes the panels
-    height: float = 2.8  # inches, for one row
-    left: float = 0.07  # the margin for labels, as a share of the width
-
-    def __repr__(self) -> str:
-        return self.description
-
-    def _repr_png_(self) -> tuple[bytes, dict[str, int]]:
-        """Jupyter hides SVG in a notebook that it does not trust, such as any that papermill wrote."""
-        return self._render("png", dpi=180), {"width": 900}
-
-    def __html__(self) -> str:
-        document = self._render("svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type"))).decode()
-        picture = document[document.index("<svg") :]
-        return f'<figure role="img" aria-label="{self.description}">{picture}</figure>'
-
-    def _render(self, format: str, **options: Any) -> bytes:
-        from matplotlib import style
-        from matplotlib.figure import Figure
-
-        rows, columns = self.panels
-        with style.context(["default", _STYLE]), io.BytesIO() as out:
-            figure = Figure(figsize=(9, self.height + 2.2 * (rows - 1)))
-            margins = dict(top=1 - 0.1 / rows, bottom=0.16 / rows, wspace=0.1 * columns, hspace=0.5)
-            figure.subplots_adjust(left=self.left, right=0.98, **margins)
-            self.draw(*figure.subplots(rows, columns, squeeze=False).flat)
-            figure.savefig(out, format=format, **options)
-            return out.getvalue()
 
 
 def training_plot(run: RunRecord) -> Plot | None:
@@ -90,10 +38,10 @@ def bandwidth_plot(run: RunRecord) -> Plot | None:
 
     def draw(rates: Any, times: Any) -> None:
         sizes = [math.log2(each.bytes) for each in timings]  # a logarithmic axis takes longer to draw
-        look = {"color": _COLOURS[0], "marker": "o", "markersize": 3.5, "linewidth": 1.4}
+        look = {"color": COLOURS[0], "marker": "o", "markersize": 3.5, "linewidth": 1.4}
         rates.plot(sizes, [each.bus_gb_s(len(run.ranks)) for each in timings], label="measured", **look)
         if expected := expectation(run.ranks, run.target_node):
-            rates.axhline(expected.gb_s, color=_COLOURS[6], linestyle="--", label=expected.basis)
+            rates.axhline(expected.gb_s, color=COLOURS[6], linestyle="--", label=expected.basis)
             rates.legend(frameon=False, loc="center left")
         times.semilogy(sizes, [each.seconds * 1000 for each in timings], **look)
         times.yaxis.set_major_formatter("{x:g}")
@@ -195,7 +143,7 @@ def scaling_plot(series: Mapping[str, Sequence[Outline]]) -> Plot | None:
             curves[label] = {ranks: median(rates[ranks]) for ranks in sorted(rates)}
 
     def draw(speeds: Any, shares: Any) -> None:
-        for colour, (label, curve) in zip(_COLOURS, curves.items(), strict=False):
+        for colour, (label, curve) in zip(COLOURS, curves.items(), strict=False):
             least, look = min(curve), {"color": colour, "marker": "o", "markersize": 3.5, "linewidth": 1.4}
             ideal = [curve[least] / least * ranks for ranks in curve]
             speeds.plot(list(curve), list(curve.values()), label=label[:40].replace("$", r"\$"), **look)
@@ -208,7 +156,7 @@ def scaling_plot(series: Mapping[str, Sequence[Outline]]) -> Plot | None:
         for panel in (speeds, shares):
             panel.set_xscale("log", base=2)
             panel.set_xticks(sizes[:: 1 + len(sizes) // 12], map(str, sizes[:: 1 + len(sizes) // 12]))
-        shares.axhline(100, color=_COLOURS[6], linestyle="--", linewidth=1)
+        shares.axhline(100, color=COLOURS[6], linestyle="--", linewidth=1)
         speeds.set(title="Samples a second, all ranks together", xlabel="ranks", ylim=(0, None))
         shares.set(title="Efficiency, against the fewest ranks", xlabel="ranks", ylabel="%", ylim=(0, None))
         speeds.legend(frameon=False)
@@ -220,12 +168,12 @@ PLOTS = {"pairs": pairs_plot, "training": training_plot, "bandwidth": bandwidth_
 
 
 def _looks(ranks: Sequence[Rank]) -> Iterator[tuple[Rank, dict[str, object]]]:
-    few = len(ranks) <= len(_COLOURS)
+    few = len(ranks) <= len(COLOURS)
     for index, rank in enumerate(ranks):
-        look = {"color": _COLOURS[index if few else 0], "alpha": 0.9 if few else 0.25, "linewidth": 1.4}
+        look = {"color": COLOURS[index if few else 0], "alpha": 0.9 if few else 0.25, "linewidth": 1.4}
         yield rank, {**look, "label": f"rank {rank.number}"}
 
 
 def _legend(panel: Any, ranks: Sequence[Rank]) -> None:
-    if len(ranks) <= len(_COLOURS):
+    if len(ranks) <= len(COLOURS):
         panel.legend(frameon=False, ncols=1 + len(ranks) // 5)

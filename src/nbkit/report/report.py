@@ -8,7 +8,8 @@ from nbkit.model.training import Rank
 from nbkit.report import rank_tables, tables
 from nbkit.report.as_json import json_data, report_object
 from nbkit.report.markup import render
-from nbkit.report.plots import PLOTS, Plot
+from nbkit.report.plot import Plot
+from nbkit.report.plots import PLOTS
 from nbkit.report.table import Table
 from nbkit.rules.hosts import nodes_of
 

@@ -17,7 +17,8 @@ from nbkit.model.finding import Finding, Status, Verdict, worst_first
 from nbkit.model.outline import Outline
 from nbkit.report.as_json import json_data, judgement_object
 from nbkit.report.markup import printable, render
-from nbkit.report.plots import Plot, scaling_plot
+from nbkit.report.plot import Plot
+from nbkit.report.plots import scaling_plot
 from nbkit.report.table import Table
 from nbkit.report.terminal import finding_lines, plain, verdict_line
 from nbkit.rules.wording import count, listing
@@ -54,7 +55,7 @@ class Summary:
     @property
     def headline(self) -> str:
         told = f"{count(len(self._runs), 'run')}: {_tally(self._runs)}."
-        stopping = [cause for cause in self._causes if _decides(cause.first)]
+        stopping = [cause for cause in self._causes if cause.first.bars_a_pass]
         return (
             f"{told} Most often: {max(stopping, key=lambda cause: len(cause.runs)).first.message}"
             if stopping
@@ -158,7 +159,7 @@ class Summary:
         return sorted(
             causes.values(),
             key=lambda cause: (
-                not _decides(cause.first),
+                not cause.first.bars_a_pass,
                 get_args(Status).index(cause.first.status),
                 -len(cause.runs),
             ),
@@ -185,7 +186,7 @@ _COLUMNS = (
 
 
 def _row(run: Outline) -> tuple[object, ...]:
-    cause = next((finding.id for finding in run.findings if _decides(finding)), None)
+    cause = next((finding.id for finding in run.findings if finding.bars_a_pass), None)
     nodes = len(run.training.hosts) if run.training else None
     return (
         run.path,
@@ -210,10 +211,6 @@ def _runs_table(runs: Sequence[Outline], brief: bool = False) -> Table:
 
 def _kind(run: Outline) -> str:
     return f"{run.engine}{', large' * bool(run.training and run.training.size == 'large')}"
-
-
-def _decides(finding: Finding) -> bool:
-    return finding.status == "fail" or finding.leaves_open
 
 
 def _tally(runs: Sequence[Outline]) -> str:

@@ -45,7 +45,7 @@ def _causes(run: RunRecord, event: Finding) -> list[Finding]:
         "ranks", "\n".join(f"[rank{rank.number}]: {rank.death}" for rank in run.ranks if rank.death)
     )
     # The journals tell better than any launcher who died, and of what signal.
-    told_better = ("killed", "segfault", "aborted")
+    told_better = ("killed", "segfault")
     hosts = {rank.number: rank.host for rank in run.ranks}
     return [
         replace(
@@ -56,5 +56,9 @@ def _causes(run: RunRecord, event: Finding) -> list[Finding]:
             or event.hosts,
         )
         for finding in diagnose(log)
-        if finding.status == "fail" and finding.id not in told_better
+        if finding.status == "fail" and finding.id not in told_better and not _is_of_victims(finding, event)
     ]
+
+
+def _is_of_victims(finding: Finding, event: Finding) -> bool:
+    return bool(finding.ranks and event.ranks) and set(finding.ranks).isdisjoint(event.ranks)

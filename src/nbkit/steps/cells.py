@@ -5,7 +5,6 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from nbkit.launch.placement import allocated_nodes
 from nbkit.model.errors import InputError
 from nbkit.model.node import Target
 from nbkit.model.run import RunRecord
@@ -37,7 +36,7 @@ def prepare_cells(
 
 def _shape(ranks: int, options: Mapping[str, Any]) -> dict[str, int]:
     """Beside several numbers of ranks, --gpus and --nodes are the most that a cell takes."""
-    gpus, nodes = options["gpus"], options["nodes"] or allocated_nodes()
+    gpus, nodes = options["gpus"], options["nodes"]
     if not gpus:
         return {"nodes": min(nodes, ranks)} if nodes else {}
     needed = -(-ranks // gpus)

@@ -36,7 +36,7 @@ def cancel_run(path: Path) -> str:
             why = "Slurm does not answer" if job.state == UNREACHABLE else "Slurm refused"
             raise InputError(f"job {job.id} could not be cancelled: {why}")
         return f"Cancelled job {job.id}."
-    if not job and lease.is_fresh():
+    if not job and lease.is_being_renewed():
         lease.withdraw()
         return "The ranks are being ended."
     return "No job or rank of this run is at work."

@@ -33,8 +33,8 @@ def prepare_run(stack: str | None, options: Mapping[str, Any], target: Target) -
     defaults.pop("stack", None)
     usual_target = defaults.pop("target", None)
     target = replace(target, target=target.target or usual_target)
-    nodes = {} if given.get("detach") else _given({"nodes": allocated_nodes()})
-    request, described, here = Request(**defaults | nodes | given), described_node(target), cache(probe_node)
+    request = Request(**defaults | _share_of_allocation(given) | given)
+    described, here = described_node(target), cache(probe_node)
     placement = place(request, any(name in given for name in _FOR_THE_QUEUE), lambda: len(here().gpus or ()))
     if request.detach and placement != "queue":
         raise InputError("detach submits a job, and there is no sbatch here")
@@ -48,6 +48,17 @@ def prepare_run(stack: str | None, options: Mapping[str, Any], target: Target) -
     chosen = runnable_stack(default_stack(node_to_suit, wants_gpus) if stack is None else stack)
     started = datetime.now().astimezone().isoformat(timespec="seconds")
     return RunRecord(__version__, started, request, chosen, target, described, placement=placement)
+
+
+def _share_of_allocation(given: Mapping[str, Any]) -> dict[str, Any]:
+    """In a batch job, as many of its nodes as the ranks asked for spread over evenly."""
+    nodes, ranks, gpus = allocated_nodes(), given.get("ranks"), given.get("gpus")
+    if not nodes or given.get("detach"):
+        return {}
+    if type(ranks) is not int:
+        return {"nodes": nodes}
+    fitting = (each for each in range(nodes, 0, -1) if ranks % each == 0 and gpus in (None, 0, ranks // each))
+    return {"nodes": next(fitting, nodes)}
 
 
 def start_run(run: RunRecord, out: Path | None) -> RunFolder:

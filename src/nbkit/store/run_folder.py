@@ -22,7 +22,7 @@ from nbkit.store.secrets import Redactor
 FORMAT = 1
 _OURS = (
     *("run.json", "report.json", "report.html", "junit.xml", "launch.jsonl", "lease", ".reserve"),
-    *("job.sh", "job.exit", "hosts.txt", "unseen.txt", "launcher.exit", "pairs.jsonl"),
+    *("job.sh", "rank.sh", "job.exit", "hosts.txt", "unseen.txt", "launcher.exit", "pairs.jsonl"),
     *("logs", "payload", "probes", "ranks", "pairs"),
 )
 _RESERVE_BYTES = 2_000_000  # held back, so that there is room for a report when the disk fills up

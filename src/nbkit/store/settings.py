@@ -1,5 +1,6 @@
 """nbkit.toml: the site's, under the user's, under the project's."""
 
+import json
 import os
 import shlex
 from functools import lru_cache
@@ -68,7 +69,8 @@ def _merged(layers: tuple[tuple[Path, int], ...]) -> Settings:
 
 def _read(path: Path) -> dict[str, Any]:
     try:
-        layer = msgspec.toml.decode(path.read_text(encoding="utf-8-sig"), type=Settings)
+        data = path.read_bytes()
+        layer = msgspec.toml.decode(data.decode(json.detect_encoding(data), errors="replace"), type=Settings)
         _check(layer)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
