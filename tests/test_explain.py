@@ -72,7 +72,7 @@ def test_the_quick_search_for_words_misses_no_line_that_a_pattern_matches(data):
         f"[prterun-n2-991@1,3]<stderr>: {OOM}",
         f"Fri Jan  2 03:04:05 2026[3]<stderr>:{OOM}",
         f"  3: {OOM}",
-        f"[3] {OOM}",
+        f"[3] {OOM}".replace(" ", "\N{NO-BREAK SPACE}"),
         f"0: [rank3]: {OOM}",
         f"[1,0]<stdout>:step 41 lo[1,3]<stderr>:{OOM}",
         f"[rank3]: \x1b[1;31m{OOM[:20]}\x1b[0m{OOM[20:]}\r",
@@ -164,6 +164,13 @@ def test_an_unknown_error_is_shown_and_leaves_the_question_open():
     assert (report["verdict"], root(report)) == ("incomplete", ("unknown-error", [2], []))
     assert "does not know: my.ShapeError: 3 is not 4" in report["headline"]
     assert frame.strip() in report["findings"][0]["evidence"]
+
+
+@pytest.mark.parametrize("ending", [["1: queue.Empty"], ["0: step 4", "1: socket.timeout: timed out"], []])
+def test_a_traceback_is_no_pass_whatever_it_ends_in(ending):
+    report = explained("1: Traceback (most recent call last):", '1:   File "a.py", line 1', *ending)
+    assert (report["verdict"], root(report)) == ("incomplete", ("unknown-error", [1], []))
+    assert report["headline"].endswith((ending or ["1: most recent call last):"])[-1][3:])
 
 
 @pytest.mark.parametrize(("lines", "id"), [([SHUT_DOWN], "cause-not-in-log"), ([], "empty-log")])

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from nbkit.launch import slurm
 from nbkit.launch.payload import relay_progress
 from nbkit.model.job import FORGOTTEN, REFUSED, UNREACHABLE, Job
-from nbkit.payload.files import read
+from nbkit.payload.files import Tail, read
 from nbkit.store.run_folder import RunFolder
 from nbkit.system.progress import say
 
@@ -29,10 +29,10 @@ _LAST_WORDS = {  # Slurm's, in the job's log
 
 def follow(job: Job, folder: RunFolder, until_placed: bool = False) -> None:
     """To its end, or only until Slurm has said whether it can ever start. An interrupt cancels it."""
-    pause, silences, shown = 0.5, 0, 0
+    pause, silences, news = 0.5, 0, Tail(folder.log("training"))
     try:
         while not job.is_over and silences < SILENCES_BORNE:
-            shown = _wait(pause, folder, shown)
+            _wait(pause, folder, news)
             before, job = job, look_up(job, folder)
             if (job.state, job.reason) != (before.state, before.reason):
                 say(f"Job {job.id}: {_in_words(job)}")
@@ -75,17 +75,14 @@ def cancel(job: Job, folder: RunFolder) -> Job:
     return job
 
 
-def _wait(seconds: float, folder: RunFolder, shown: int) -> int:
-    """Shows the job's news meanwhile, and gives the lines of its log that have been looked at."""
+def _wait(seconds: float, folder: RunFolder, news: Tail) -> None:
+    """Shows the job's news meanwhile, and stops early when its script ends."""
     deadline, end = time.monotonic() + seconds, folder.path / "job.exit"
     was_running = not end.exists()
     while time.monotonic() < deadline and not (was_running and end.exists()):
         time.sleep(0.5)
-        lines = _log(folder).split("\n")[:-1]
-        for line in lines[shown:]:
+        for line in news.more().splitlines():
             relay_progress(line)
-        shown = len(lines)
-    return shown
 
 
 def _state_by_the_folder(folder: RunFolder, has_ended: bool) -> str:

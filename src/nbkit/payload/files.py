@@ -1,4 +1,4 @@
-"""Files that need not be there, as in /proc and /sys."""
+"""Files that need not be there, as in /proc, or that are still being written."""
 
 from pathlib import Path
 
@@ -8,3 +8,19 @@ def read(path: Path) -> str:
         return path.read_text(encoding="utf-8", errors="replace")
     except OSError:
         return ""
+
+
+class Tail:
+    def __init__(self, path: Path) -> None:
+        self._path, self._position = path, 0
+
+    def more(self) -> str:
+        """The whole lines that have been added since the last call."""
+        try:
+            with self._path.open("rb") as file:  # anew each time, or NFS would show its old length
+                file.seek(self._position)
+                lines, end, _ = file.read().rpartition(b"\n")
+        except FileNotFoundError:
+            return ""
+        self._position += len(lines + end)
+        return lines.decode(errors="replace")

@@ -9,6 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Dict, List, Optional
 
+from .files import Tail
 from .journal import Facts, add_entry, entries_of
 
 PHASES = {
@@ -37,7 +38,7 @@ class Watchdog:
         self._is_silent = is_silent
         self._parent = os.getppid()
         self._facts: Dict[Path, Facts] = {}
-        self._read_up_to: Dict[Path, int] = {}
+        self._tails: Dict[Path, Tail] = {}
         self._progress_at = self._spoke_at = time.monotonic()
         self._phase = "import"
         self.ending: Optional[str] = None
@@ -74,11 +75,7 @@ class Watchdog:
 
     def _catch_up(self, path: Path) -> None:
         facts = self._facts.setdefault(path, {})
-        with path.open("rb") as file:
-            file.seek(self._read_up_to.get(path, 0))
-            lines, _, unfinished = file.read().rpartition(b"\n")
-            self._read_up_to[path] = file.tell() - len(unfinished)
-        for entry in entries_of(lines.decode(errors="replace")):
+        for entry in entries_of(self._tails.setdefault(path, Tail(path)).more()):
             # GPU samples go on in a hang, and so does reading, from the sockets that a rank polls.
             idle = {"samples+"} if facts.get("phase") == "import" else {"samples+", "bytes_read"}
             add_entry(facts, entry)

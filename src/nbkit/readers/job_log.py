@@ -17,15 +17,15 @@ from typing import IO, NamedTuple
 from nbkit.knowledge.keywords import required_words, words_only
 from nbkit.knowledge.signature import Signature
 from nbkit.model.origin import Origin
+from nbkit.readers.log_passage import Passage
 from nbkit.readers.log_prefixes import Speech, process_of, ranks_in, speeches
 
 BLOCK_BYTES = 1 << 20
 MOST_ALIKE = 50_000  # lines that differ only in their numbers; later ones are passed over
 MOST_KINDS = 50  # of unknown errors
 _LONGEST_SPEECH = 2000
-_LOOK_AROUND = 8  # lines
+_TRACEBACK, _MOST_TRACEBACKS = "traceback", 200
 _COLOUR = re.compile(rb"\x1b\[[0-9;?]*[A-Za-z]")
-_FRAME = re.compile(r' *File "[^"]+", line \d+')
 _QUOTED_CODE = re.compile(
     r"\++ | {2,}(raise|except|assert|print|if|return|logg\w+\.\w+)\b"
 )  # set -x, or a traceback's
@@ -61,7 +61,7 @@ class LogReader:
         self._examined: Counter[int] = Counter()
         self._rank_of: dict[Process, int] = {}
         self._host_of: dict[int, str] = {}
-        self._unknown_kinds = 0
+        self._unknown_kinds = self._tracebacks = 0
 
     @property
     def sightings(self) -> list[Sighting]:
@@ -84,9 +84,9 @@ class LogReader:
         self, name: str, stream: IO[bytes], on_block: Callable[[int], object] = lambda size: None
     ) -> None:
         line, is_open = 1, False
-        for block in _blocks(stream):
+        for block, is_last in _blocks(stream):
             on_block(len(block))
-            self._read_block(name, line, _COLOUR.sub(b"", block).replace(b"\0", b""))
+            self._read_block(name, line, _COLOUR.sub(b"", block).replace(b"\0", b""), is_last)
             line += block.count(b"\n")
             is_open = bool(block) and not block.endswith(b"\n")
         self.lines += line - 1 + is_open
@@ -94,7 +94,7 @@ class LogReader:
     def read_text(self, name: str, text: str) -> None:
         self.read(name, io.BytesIO(text.encode(errors="replace")))
 
-    def _read_block(self, name: str, first_line: int, block: bytes) -> None:
+    def _read_block(self, name: str, first_line: int, block: bytes, is_last: bool) -> None:
         shapes = words_only(block).split(b"\n")
         suspects = {
             shape: (kind, patterns)
@@ -113,7 +113,7 @@ class LogReader:
                 kind, patterns = suspects[shape]
                 self._examined[kind] += 1
                 for speech in speeches(lines[index]):
-                    self._examine(speech, patterns, Origin(name, first_line + index, ""), lines, index)
+                    self._examine(speech, patterns, Passage(name, first_line, lines, index, is_last))
 
     def _patterns_for(self, words: set[bytes]) -> list[_Pattern]:
         possible = (pattern for word in words & self._keywords for pattern in self._patterns[word])
@@ -121,29 +121,38 @@ class LogReader:
             (pattern for pattern in possible if pattern.words <= words), key=lambda each: each.order
         )
 
-    def _examine(
-        self, speech: Speech, patterns: list[_Pattern], at: Origin, lines: list[str], index: int
-    ) -> None:
-        text = speech.text.rstrip()
-        if len(text) > _LONGEST_SPEECH:
-            text = f"{text[: _LONGEST_SPEECH // 2]} ... {text[-_LONGEST_SPEECH // 2 :]}"
-        matches = ((pattern.signature, pattern.regex.search(text)) for pattern in patterns)
-        signature, found = next((pair for pair in matches if pair[1]), (None, None))
-        if not signature or not found or _QUOTED_CODE.match(text):
+    def _examine(self, speech: Speech, patterns: list[_Pattern], passage: Passage) -> None:
+        signature, groups = _first_match(speech.text, patterns)
+        if signature and signature.id == _TRACEBACK:
+            self._follow_traceback(signature, speech, passage)
+        elif signature:
+            self._note(signature, groups, speech, passage)
+
+    def _follow_traceback(self, signature: Signature, start: Speech, passage: Passage) -> None:
+        """To an exception that no pattern would notice, such as `queue.Empty`; or to the log's end."""
+        self._tracebacks += 1
+        if self._tracebacks > _MOST_TRACEBACKS:
             return
-        groups = {name: value for name, value in found.groupdict().items() if value}
+        if end := passage.end_of_traceback(start.rank):
+            passage, last = end
+            if not _first_match(last.text, self._patterns_for(set(words_only(last.text.encode()).split())))[
+                0
+            ]:
+                self._note(signature, {}, last, passage)
+        elif passage.is_near_end:
+            self._note(signature, {}, start, passage)
+
+    def _note(self, signature: Signature, groups: dict[str, str], speech: Speech, passage: Passage) -> None:
+        text, is_unknown = _shortened(speech.text), signature.role == "unknown"
         speakers = self._speakers(speech, groups)
-        key = (
-            signature.id,
-            words_only(text.encode()).replace(b" ", b"")[-80:] * (signature.role == "unknown"),
-        )
+        key = signature.id, words_only(text.encode()).replace(b" ", b"")[-80:] if is_unknown else None
         if key not in self._sightings:
-            self._unknown_kinds += signature.role == "unknown"
-            if signature.role == "unknown" and self._unknown_kinds > MOST_KINDS:
+            self._unknown_kinds += is_unknown
+            if is_unknown and self._unknown_kinds > MOST_KINDS:
                 return
-            frame = _frame_above(lines, index, speech.rank)
-            self._sightings[key] = Sighting(signature, Origin(at.file, at.line, text.strip()), groups, frame)
-        if signature.below and (named := _named_below(signature.below, lines, index)):
+            first = Origin(passage.file, passage.line, text.strip())
+            self._sightings[key] = Sighting(signature, first, groups, passage.frame_above(speech.rank))
+        if signature.below and (named := passage.named_below(signature.below)):
             speakers = self._speakers(Speech(None, ""), named)
         self._sightings[key].lines += 1
         if signature.role not in ("context", "harmless"):
@@ -170,6 +179,19 @@ class LogReader:
             self._rank_of.setdefault(process, rank)  # later communicators number their ranks afresh
 
 
+def _shortened(text: str) -> str:
+    half = _LONGEST_SPEECH // 2
+    return f"{text[:half]} ... {text[-half:]}".rstrip() if len(text) > _LONGEST_SPEECH else text.rstrip()
+
+
+def _first_match(text: str, patterns: list[_Pattern]) -> tuple[Signature | None, dict[str, str]]:
+    text = _shortened(text)
+    for pattern in patterns:
+        if (found := pattern.regex.search(text)) and not _QUOTED_CODE.match(text):
+            return pattern.signature, {name: value for name, value in found.groupdict().items() if value}
+    return None, {}
+
+
 @cache
 def _by_longest_word(signatures: tuple[Signature, ...]) -> dict[bytes, list[_Pattern]]:
     patterns = defaultdict(list)
@@ -181,40 +203,16 @@ def _by_longest_word(signatures: tuple[Signature, ...]) -> dict[bytes, list[_Pat
     return dict(patterns)
 
 
-def _blocks(stream: IO[bytes]) -> Iterator[bytes]:
-    """In UTF-8, and of whole lines, but for those that are longer than a block."""
+def _blocks(stream: IO[bytes]) -> Iterator[tuple[bytes, bool]]:
+    """In UTF-8, and of whole lines, but for those that are longer than a block. True with the last."""
     block = stream.read(BLOCK_BYTES)
     encoding = (
         json.detect_encoding(block) if block.startswith((codecs.BOM_LE, codecs.BOM_BE)) else "utf-8-sig"
     )
     decoder, rest = codecs.getincrementaldecoder(encoding)(errors="replace"), b""
     while block:
-        text = rest + decoder.decode(block).encode()
+        text = rest + decoder.decode(block).replace("\xa0", " ").encode()
         cut = max(text.rfind(b"\n"), text.rfind(b"\r")) + 1 or len(text) * (len(text) >= BLOCK_BYTES)
         block = stream.read(BLOCK_BYTES)
-        yield text[:cut] if block else text
+        yield (text[:cut], False) if block else (text, True)
         rest = text[cut:]
-
-
-def _frame_above(lines: list[str], index: int, rank: int | None) -> str:
-    above = (
-        speech for line in reversed(lines[max(0, index - _LOOK_AROUND) : index]) for speech in speeches(line)
-    )
-    for speech in (speech for speech in above if speech.rank == rank):
-        if _FRAME.match(speech.text) or not speech.text.startswith(" "):
-            return speech.text.strip()[:300] if _FRAME.match(speech.text) else ""
-    return ""
-
-
-def _named_below(pattern: str, lines: list[str], index: int) -> dict[str, str]:
-    """The list goes on for as long as its entries follow each other closely."""
-    named: dict[str, list[str]] = defaultdict(list)
-    position = last = index
-    while (position := position + 1) < min(len(lines), last + _LOOK_AROUND):
-        if found := re.search(pattern, lines[position][:_LONGEST_SPEECH]):
-            last = position
-            for name, value in found.groupdict().items():
-                named[name] += [value] if value else []
-    return {
-        name: ",".join(values) if name == "rank" else values[0] for name, values in named.items() if values
-    }

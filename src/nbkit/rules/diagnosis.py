@@ -70,7 +70,7 @@ def is_fallout(error: str) -> bool:
 
 def _is_chatter(sighting: Sighting) -> bool:
     """Libraries log errors that they survive. Nothing survives an exception."""
-    return sighting.signature.role == "unknown" and sighting.signature.id != "exception"
+    return sighting.signature.role == "unknown" and sighting.signature.id not in ("exception", "traceback")
 
 
 def _unexplained(

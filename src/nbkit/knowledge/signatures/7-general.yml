@@ -30,3 +30,9 @@ signatures:
     message: A line that calls itself an error.
     source: https://docs.python.org/3/library/logging.html#logging-levels
     examples: ['2026-01-02 03:04:05 ERROR trainer: it broke', 'srun: error: something new']
+  - id: traceback
+    role: unknown
+    patterns: ['^Traceback \(most recent call last\):$']
+    message: It stands for the exception that it ends in, unless another signature matches that.
+    source: *python
+    examples: ['Traceback (most recent call last):']
