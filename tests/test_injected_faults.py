@@ -44,7 +44,9 @@ def test_a_fault_is_traced_from_the_evidence_alone(fault):
     untold = replace(
         run,
         request=replace(run.request, inject=None),
-        launch=replace(run.launch, plan=replace(run.launch.plan, inject=None), command=()),
+        launch=replace(
+            run.launch, plan=replace(run.launch.plan, inject=None), command=run.launch.command[:1]
+        ),
     )
     assert Report(assess_run(untold)).to_dict()["findings"] == report["findings"]
 

@@ -68,7 +68,7 @@ def test_a_module_that_is_not_there_is_the_cause(modules):
 
 @pytest.fixture(scope="session")
 def image(torch_prefix, lasting_cache, tmp_path_factory):
-    """The stack, at the path that it was made for, over this system's shell and C library."""
+    """A copy of the stack, at a path that this machine lacks, over this system's shell and C library."""
     need(os.geteuid() == 0, "root, to build an image")
     folder = tmp_path_factory.mktemp("image")
     apptainer = (
@@ -85,8 +85,8 @@ def image(torch_prefix, lasting_cache, tmp_path_factory):
     }
     (root := folder / "root").mkdir()
     subprocess.run(["cp", "--parents", "--dereference", *files, root], check=True)
-    shutil.copytree(torch_prefix, root / torch_prefix.relative_to("/"), symlinks=True)
-    write(root / ".singularity.d/env/90-environment.sh", f'export PATH="{torch_prefix}/bin:$PATH"')
+    shutil.copytree(torch_prefix, root / "opt/stack", symlinks=True)
+    write(root / ".singularity.d/env/90-environment.sh", 'export PATH="/opt/stack/bin:$PATH"')
     env = {**os.environ, "PATH": f"{apptainer}:{os.environ['PATH']}"}
     uncompressed = ("--mksquashfs-args", "-noI -noD -noF")
     subprocess.run(
@@ -106,15 +106,14 @@ def test_an_image_trains_here_and_keeps_the_hosts_python_path_out(image, monkeyp
 
 
 @pytest.mark.slow
-def test_an_image_under_a_module_trains_across_nodes(image, modules, cluster, torch_prefix):
+def test_an_image_under_a_module_trains_across_nodes(image, modules, cluster):
     sif, apptainer = image
     write(
         "modules/apptainer/1.4.lua", f'prepend_path("PATH", "{apptainer}")\nsetenv("APPTAINER_USERNS", "1")'
     )
-    for node in ("n1", "n2"):  # so that only the image has the stack
-        cluster.on(node, "mount", "-t", "tmpfs", "hidden", torch_prefix)
     report = cluster.nbkit(
         "run", write("a.yml", f"x-nbkit: {{modules: [apptainer], container: {sif}}}"), "--nodes=2"
     )
-    assert (report["verdict"], report["training"]["hosts"]) == ("pass", ["n1", "n2"]), report["headline"]
-    assert report["training"]["backend"] == "mpi"
+    assert report["verdict"] == "pass", report["headline"]
+    assert report["training"]["hosts"] == ["n1", "n2"]
+    assert report["training"]["ranks"][1]["libraries"][0]["path"].startswith("/opt/stack/lib/libmpi")
