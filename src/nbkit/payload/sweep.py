@@ -1,14 +1,13 @@
 """Allreduces of growing size, checked and timed."""
 
-import time
-from typing import Tuple
+from functools import partial
 
 import numpy as np
 
 from .engines.interface import Engine
 from .journal import Journal
 from .proofs import compare, contribution
-from .timing import FEWEST_REPEATS, from_every_rank, median_seconds, repeats_within
+from .timing import from_every_rank, median_seconds, repeats_within, seconds_of
 from .workload import Array
 
 MIB = 1 << 20
@@ -25,16 +24,14 @@ def sweep(engine: Engine, size: str, memory_mib: int, journal: Journal) -> None:
     left: float = BUDGET_SECONDS[size]
     for message, following in zip(SIZES, (*SIZES[1:], 0)):
         journal.arrive()
-        seconds, spent = _time_one(engine, message, BUDGET_SECONDS[size] / 50, journal)
-        left -= from_every_rank(engine, spent).max()
+        spent = from_every_rank(engine, seconds_of(partial(_time_one, engine, message, size, journal))).max()
+        left -= spent
         # Small messages all take about as long; only large ones grow with their size.
-        next_seconds = from_every_rank(engine, seconds).max() * (following / message if message >= MIB else 1)
-        if following > largest or (FEWEST_REPEATS + 2) * next_seconds > left:
+        if following > largest or spent * (following / message if message >= MIB else 1) > left:
             break
 
 
-def _time_one(engine: Engine, message: int, budget: float, journal: Journal) -> Tuple[float, float]:
-    """The seconds of one allreduce, and those spent on timing it."""
+def _time_one(engine: Engine, message: int, size: str, journal: Journal) -> None:
     elements = message // 4
     answer = np.sum([contribution(rank) for rank in range(engine.size)], axis=0)
     tensor = engine.tensor(_repeated(contribution(engine.rank), elements))
@@ -44,11 +41,9 @@ def _time_one(engine: Engine, message: int, budget: float, journal: Journal) -> 
         engine.wait(engine.allreduce(tensor))
 
     from_every_rank(engine, 0)  # so that nobody's clock runs while another is still checking
-    started = time.perf_counter()
-    repeats = repeats_within(budget, engine, allreduce)
+    repeats = repeats_within(BUDGET_SECONDS[size] / 50, engine, allreduce)
     seconds = median_seconds(allreduce, repeats, journal)
     journal.append("sweep", bytes=message, seconds=seconds, repeats=repeats, result=result)
-    return seconds, time.perf_counter() - started
 
 
 def _repeated(pattern: Array, elements: int) -> Array:
