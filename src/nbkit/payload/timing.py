@@ -12,7 +12,7 @@ from .workload import Array
 
 Action = Callable[[], object]  # it returns only when the device has finished
 
-FEWEST_REPEATS, MOST_REPEATS = 5, 200
+FEWEST_REPEATS, MOST_REPEATS = 5, 50
 _BRIEF_SECONDS = 0.006
 
 
