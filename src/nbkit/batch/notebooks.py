@@ -34,7 +34,11 @@ def run_whole(run: RunRecord, out: Path | None) -> RunFolder:
         )
     except KeyboardInterrupt:
         _close(folder, Setback("interrupt", ""))
-        say(f"\nInterrupted; nothing is left running. Report: {folder.path / 'report.html'}")
+        job = folder.load_notes().job
+        left = (
+            f"job {job.id} could not be cancelled" if job and not job.is_over else "nothing is left running"
+        )
+        say(f"\nInterrupted; {left}. Report: {folder.path / 'report.html'}")
         raise
     except DeadKernelError:
         _close(folder, Setback("notebook", "The kernel died; it may have been killed for its memory."))
