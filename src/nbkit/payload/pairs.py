@@ -32,8 +32,10 @@ def find_good_nodes(run: Path, hosts: List[str], plan: Facts, job: Job) -> List[
             threading.Thread(target=_test, args=(folders[pair], pair, plan, job), daemon=True)
             for pair in pairs
         ]
-        for action in (threading.Thread.start, threading.Thread.join):
-            list(map(action, threads))
+        for thread in threads:
+            thread.start()
+        for thread in threads:
+            thread.join()
         for pair, folder in folders.items():
             ranks = [read_journal(path) for path in sorted(folder.glob("ranks/*.jsonl"))]
             trouble = _trouble(folder, ranks, size=2 * plan["ranks"] // plan["nodes"])

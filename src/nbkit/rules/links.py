@@ -8,7 +8,7 @@ from nbkit.model.node import Gpu
 from nbkit.model.training import Rank
 from nbkit.model.versions import numbers
 
-SOURCE = "https://github.com/NVIDIA/nccl/blob/v2.30.7-1/src/graph/topo.h"
+# Source: https://github.com/NVIDIA/nccl/blob/v2.30.7-1/src/graph/topo.h
 _NVLINK_GB_S = {
     (10, 0): 40.1,
     (9, 0): 20.6,
