@@ -167,6 +167,6 @@ def test_scaling_is_measured_against_one_rank(size, step, status):
 
 
 def test_the_large_network_has_the_weights_of_a_resnet_50():
-    weights = ResNet50().starting_weights(0)
+    weights = ResNet50(seed=0).starting_weights(0)
     batch_norm_and_biases = 53_120 + 1000
     assert (len(weights), sum(each.size for each in weights)) == (54, 25_557_032 - batch_norm_and_biases)

@@ -85,6 +85,7 @@ def _is_same(earlier: RunRecord, cell: RunRecord) -> bool:
         return (
             run.request,
             run.target,
+            (run.script, run.notebook),
             run.stack.path,
             Redactor().data(to_builtins((run.stack.recipe, run.stack.variables, run.stack.modules))),
         )

@@ -1,21 +1,23 @@
 """A whole run: papermill executes the three notebooks, in one kernel."""
 
-import logging
+import os
 import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import papermill
-from jupyter_client.manager import AsyncKernelManager
 from msgspec.structs import asdict
 from nbclient.exceptions import DeadKernelError
 
-from nbkit.batch.kernel import private_kernel
 from nbkit.launch import queue
+from nbkit.launch.kernel import execute, own_kernel, private_kernel
 from nbkit.model.errors import InputError, NotReady
 from nbkit.model.run import RunRecord, Setback
+from nbkit.payload.determinism import affects_results
 from nbkit.report.files import write_reports
+from nbkit.steps.jobs import this_driver
 from nbkit.steps.opening import start_run
+from nbkit.store.checksums import file_sha256
 from nbkit.store.files import is_disk_full
 from nbkit.store.places import bundled
 from nbkit.store.run_folder import RunFolder
@@ -25,13 +27,23 @@ NOTEBOOKS = ("01_environment.ipynb", "02_training.ipynb", "03_report.ipynb")
 
 
 def run_whole(run: RunRecord, out: Path | None) -> RunFolder:
+    return carry_out(start_run(run, out))
+
+
+def carry_out(folder: RunFolder) -> RunFolder:
     """However this ends, the folder has a report."""
-    folder = start_run(run, out)
-    say(f"Testing {run.stack.name}")
+    run = folder.load_notes()
+    notebooks = [bundled("notebooks") / name for name in NOTEBOOKS]
+    # A repeat takes such settings from its record alone.
+    variables = {
+        name: value for name, value in os.environ.items() if not (run.is_repeat and affects_results(name))
+    }
+    options = dict(asdict(run.request), stack=run.stack.path, target=run.target.target)
     try:
-        execute_notebooks(
-            folder, NOTEBOOKS, stack=run.stack.path, target=run.target.target, **asdict(run.request)
-        )
+        checksums = {path.name: file_sha256(path) for path in notebooks}
+        folder.note(driver=this_driver(), checksums=run.checksums | checksums)
+        say(f"Testing {run.stack.name}")
+        execute_notebooks(folder, notebooks, options, variables)
     except KeyboardInterrupt:
         _close(folder, Setback("interrupt", ""))
         job = folder.load_notes().job
@@ -53,35 +65,23 @@ def run_whole(run: RunRecord, out: Path | None) -> RunFolder:
     return folder
 
 
-def execute_notebooks(folder: RunFolder, names: Sequence[str], **options: object) -> None:
-    logging.getLogger("papermill").setLevel(logging.CRITICAL)  # it would repeat the progress that we relay
-    with private_kernel(folder.log("kernel")) as kernel:
-        for name in names:
-            _execute(name, folder, {**options, "out": str(folder.path)}, kernel)
-
-
-def _execute(
-    name: str, folder: RunFolder, parameters: Mapping[str, object], kernel: AsyncKernelManager
+def execute_notebooks(
+    folder: RunFolder,
+    notebooks: Sequence[Path],
+    options: Mapping[str, object] = {},
+    variables: Mapping[str, str] = os.environ,
 ) -> None:
-    try:
-        papermill.execute_notebook(
-            _literal(bundled("notebooks") / name),
-            _literal(folder.path / name),
-            parameters,
-            km=kernel,
-            progress_bar=False,
-            stderr_file=sys.stderr,
-        )
-    except papermill.PapermillExecutionError as error:
-        if error.ename in (InputError.__name__, OSError.__name__, PermissionError.__name__):
-            raise InputError(error.evalue) from None
-        if error.ename != NotReady.__name__:  # a verdict, which the report will give
-            raise
-
-
-def _literal(path: Path) -> str:
-    """papermill fills in {fields} in paths."""
-    return str(path).replace("{", "{{").replace("}", "}}")
+    command = [*own_kernel(), "--InteractiveShellApp.ignore_cwd=True"]
+    parameters = {**options, "out": str(folder.path)}
+    with private_kernel(command, folder.log("kernel"), variables) as kernel:
+        for path in notebooks:
+            try:
+                execute(path, folder.path / path.name, parameters, kernel, stderr_file=sys.stderr)
+            except papermill.PapermillExecutionError as error:
+                if error.ename in (InputError.__name__, OSError.__name__, PermissionError.__name__):
+                    raise InputError(error.evalue) from None
+                if error.ename != NotReady.__name__:  # a verdict, which the report will give
+                    raise
 
 
 def _close(folder: RunFolder, setback: Setback) -> None:

@@ -11,7 +11,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from nbkit import __version__
-from nbkit.cli import check, environments, explain, results, run
+from nbkit.cli import check, environments, explain, repeat, results, run
 from nbkit.model.errors import InputError
 
 BAD_INPUT, BUG, INTERRUPTED = 2, 70, 130
@@ -25,6 +25,8 @@ for command in (
     explain.explain,
     check.check,
     check.diff,
+    repeat.lock,
+    repeat.reproduce,
     check.node,
     environments.stacks,
     environments.create,

@@ -58,7 +58,7 @@ def check(
 
 
 def diff(
-    before: Annotated[str, typer.Argument(metavar="A", help=STACK_HELP)],
+    before: Annotated[str, typer.Argument(metavar="A", help=f"{STACK_HELP} Or a run folder.")],
     after: Annotated[str, typer.Argument(metavar="B", help="The same, in any format.")],
     variant: VariantOption = None,
     target: TargetOption = None,
@@ -68,15 +68,18 @@ def diff(
     strict: StrictOption = False,
     format: Annotated[DiffFormat, typer.Option(help="How to print the result.")] = DiffFormat.text,
 ) -> None:
-    """Compare two stacks; fail if B brings in a failure."""
+    """Compare two stacks, a stack and its environment, or two runs.
+
+    Only what B brings in counts for the verdict.
+    """
     from nbkit.model.finding import EXIT_CODES
     from nbkit.model.node import Target
     from nbkit.report import differences
     from nbkit.report.as_json import json_text
     from nbkit.report.terminal import show
-    from nbkit.steps.check import diff_stacks
+    from nbkit.steps.diff import diff as compare
 
-    found = diff_stacks(before, after, Target(target, arch, driver, gpu_model), variant, strict)
+    found = compare(before, after, Target(target, arch, driver, gpu_model), variant, strict)
     if format is DiffFormat.json:
         print(json_text(differences.difference_object(found)), end="")
     elif format is DiffFormat.markdown:

@@ -13,6 +13,7 @@ from nbkit.cli.options import (
     GpuModelOption,
     TargetOption,
 )
+from nbkit.cli.results import stopped_by_install
 
 
 def stacks(format: FormatOption = Format.text) -> None:
@@ -35,6 +36,9 @@ def stacks(format: FormatOption = Format.text) -> None:
 def create(
     stack: Annotated[str, typer.Argument(metavar="STACK", help=STACK_HELP)],
     kernel: Annotated[bool, typer.Option("--kernel", help="Also register it as a Jupyter kernel.")] = False,
+    force: Annotated[
+        bool, typer.Option("--force", help="Delete it from the cache, and install it anew.")
+    ] = False,
     target: TargetOption = None,
     arch: ArchOption = None,
     driver: DriverOption = None,
@@ -45,24 +49,16 @@ def create(
     On a login node, give the GPU nodes' --target or --driver, to get the builds that suit them.
     """
     from nbkit.environments.catalogue import runnable_stack
-    from nbkit.environments.install import InstallError
     from nbkit.environments.kernel import register_kernel
-    from nbkit.model.finding import EXIT_CODES, verdict_of
     from nbkit.model.node import Target
-    from nbkit.report.terminal import finding_lines, show
-    from nbkit.rules.setbacks import judge_setback
     from nbkit.steps.stacks import create_stack
     from nbkit.system.progress import say
 
     chosen = runnable_stack(stack)
-    try:
-        environment = create_stack(chosen, Target(target, arch, driver, gpu_model))
+    with stopped_by_install(chosen.name):
+        environment = create_stack(chosen, Target(target, arch, driver, gpu_model), anew=force)
         if kernel:
             say(f"Registered the Jupyter kernel {register_kernel(chosen, environment)}")
-    except InstallError as error:
-        finding = judge_setback(error.setback, chosen.name)
-        show(finding_lines(finding), stderr=True)
-        raise typer.Exit(EXIT_CODES[verdict_of((finding,), strict=False)]) from None
     print(environment.prefix or environment.container or " ".join(environment.modules))
 
 

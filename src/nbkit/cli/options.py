@@ -1,6 +1,7 @@
 """Arguments that several commands share."""
 
 from enum import Enum
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -39,3 +40,16 @@ ArchOption = Annotated[
 ]
 DriverOption = Annotated[str | None, typer.Option(metavar="V", help="The target's NVIDIA driver: 550.54.14.")]
 GpuModelOption = Annotated[str | None, typer.Option(metavar="MODEL", help="The target's GPU: A100.")]
+
+OutOption = Annotated[
+    Path | None, typer.Option(metavar="DIR", help="The run folder. By default a new one in ./nbkit-runs.")
+]
+PartitionOption = Annotated[str | None, typer.Option(metavar="NAME", help="Slurm's partition.")]
+AccountOption = Annotated[str | None, typer.Option(metavar="NAME", help="Slurm's account.")]
+WalltimeOption = Annotated[
+    str | None, typer.Option(metavar="TIME", help="The job's time limit: minutes, or as in 1:30:00.")
+]
+SbatchOption = Annotated[
+    list[str] | None,
+    typer.Option(metavar="ARGS", help="More for sbatch, as in --sbatch=--qos=high. May be repeated."),
+]

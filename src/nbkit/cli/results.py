@@ -1,5 +1,7 @@
 """nbkit report, cancel and summary"""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from enum import Enum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, NoReturn
@@ -77,3 +79,18 @@ def conclude(folder: "RunFolder", format: Format) -> NoReturn:
     else:
         show([*verdict_lines(assessment), *pointer])
     raise typer.Exit(EXIT_CODES[assessment.verdict])
+
+
+@contextmanager
+def stopped_by_install(stack: str) -> Iterator[None]:
+    from nbkit.environments.install import InstallError
+    from nbkit.model.finding import EXIT_CODES, verdict_of
+    from nbkit.report.terminal import finding_lines, show
+    from nbkit.rules.setbacks import judge_setback
+
+    try:
+        yield
+    except InstallError as error:
+        finding = judge_setback(error.setback, stack)
+        show(finding_lines(finding), stderr=True)
+        raise typer.Exit(EXIT_CODES[verdict_of((finding,), strict=False)]) from None

@@ -1,6 +1,6 @@
 """nbkit run"""
 
-from pathlib import Path
+import re
 from typing import Annotated, Any
 
 import typer
@@ -8,17 +8,24 @@ import typer
 from nbkit.cli.options import (
     DEFAULT_STACK_HELP,
     STACK_HELP,
+    AccountOption,
     ArchOption,
     DriverOption,
     Format,
     FormatOption,
     GpuModelOption,
+    OutOption,
+    PartitionOption,
+    SbatchOption,
     StrictOption,
     TargetOption,
+    WalltimeOption,
 )
 from nbkit.cli.results import conclude, conclude_many
 from nbkit.model.errors import InputError
-from nbkit.payload.plan import ENGINES, FAULTS
+from nbkit.payload.plan import DEFAULT_SEED, ENGINES, FAULTS
+
+_TWO_WORDS: Any = (str, str)  # Typer takes no list of tuples as an annotation
 
 
 def _takes(metavar: str, help: str) -> Any:
@@ -48,17 +55,27 @@ def run(
     timeout: Annotated[
         float | None, _takes("SECONDS", "The deadline, installing and queueing apart. By default 600.")
     ] = None,
-    out: Annotated[
-        Path | None, _takes("DIR", "The run folder. By default a new one in ./nbkit-runs.")
+    seed: Annotated[
+        int | None, _takes("N", f"Of the weights and the data. By default {DEFAULT_SEED}.")
     ] = None,
-    partition: Annotated[str | None, _takes("NAME", "Slurm's partition.")] = None,
-    account: Annotated[str | None, _takes("NAME", "Slurm's account.")] = None,
-    walltime: Annotated[
-        str | None, _takes("TIME", "The job's time limit: minutes, or as in 1:30:00.")
+    baseline: Annotated[
+        str | None, _takes("RUN", "Also fail on other results than this run's, or on a slowdown.")
     ] = None,
-    sbatch: Annotated[
-        list[str] | None, _takes("ARGS", "More for sbatch, as in --sbatch=--qos=high. May be repeated.")
+    script: Annotated[
+        str | None, _takes("FILE", "Then run your own script on the ranks. Quote it with any arguments.")
     ] = None,
+    notebook: Annotated[str | None, _takes("FILE", "Then have papermill execute your own notebook.")] = None,
+    parameters: Annotated[
+        list[str] | None,
+        typer.Option(
+            "-p", "--parameter", metavar="NAME VALUE", help="For that notebook.", click_type=_TWO_WORDS
+        ),
+    ] = None,
+    out: OutOption = None,
+    partition: PartitionOption = None,
+    account: AccountOption = None,
+    walltime: WalltimeOption = None,
+    sbatch: SbatchOption = None,
     pairs: Annotated[
         bool, typer.Option("--pairs", help="Test the nodes in pairs, to find a bad one.")
     ] = False,
@@ -85,7 +102,8 @@ def run(
     options = dict(
         gpus=gpus, nodes=nodes, size=size, inject=inject, timeout=timeout, strict=strict, force=force,
         partition=partition, account=account, walltime=walltime, sbatch=" ".join(sbatch or ()) or None,
-        pairs=pairs, detach=detach,
+        pairs=pairs, detach=detach, seed=seed, baseline=baseline, script=script, notebook=notebook,
+        parameters={pair[0]: _value(pair[1]) for pair in parameters or ()},
     )  # fmt: skip
     engines = [] if engine is None else engine.split(",")
     cells = prepare_cells(
@@ -109,3 +127,12 @@ def _numbers(listed: str | None) -> list[int]:
         return [] if listed is None else [int(each) for each in listed.split(",")]
     except ValueError:
         raise InputError(f"--ranks takes a whole number, or several as in 1,2,4, not {listed!r}") from None
+
+
+def _value(word: str) -> object:
+    """As `papermill -p` reads it."""
+    if re.fullmatch(r"[-+]?\d{1,100}", word, re.ASCII):
+        return int(word)
+    if re.fullmatch(r"[-+]?(\d{1,100}\.?\d*|\.\d+)([eE][-+]?\d{1,2})?", word, re.ASCII):
+        return float(word)
+    return {"True": True, "False": False, "None": None}.get(word, word)

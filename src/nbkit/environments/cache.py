@@ -6,7 +6,7 @@ import platform
 import re
 import shutil
 from collections.abc import Iterator
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,6 +14,7 @@ import msgspec
 import psutil
 from filelock import FileLock, Timeout
 
+from nbkit.environments.seal import seal_files
 from nbkit.model.errors import InputError
 from nbkit.model.stack import Stack
 from nbkit.model.versions import numbers
@@ -42,7 +43,7 @@ class Slot:
     def of(cls, stack: Stack, cuda: str | None = None) -> "Slot":
         """`cuda` is the newest that the driver runs which it is solved for."""
         key: list[object] = [platform.machine(), stack.recipe, _pip_inputs(stack)]
-        if stack.recipe and stack.recipe.build:
+        if stack.recipe and (stack.recipe.build or any(each.is_built for each in stack.recipe.locked)):
             key += [stack.variables, *stack.modules]  # they say what is compiled in
         digest = hashlib.sha256(msgspec.json.encode(key)).hexdigest()[:12]
         label = re.sub(r"[^A-Za-z0-9_]+", "-", stack.name)[:40]
@@ -87,8 +88,26 @@ class Slot:
         return None
 
     def seal(self, stack: Stack) -> None:
+        seal_files(self.prefix)
         receipt = Receipt(stack.path, disk_usage(self.prefix))
         write_atomically(self._receipt_path, msgspec.json.encode(receipt).decode())
+
+    @contextmanager
+    def held_idle(self) -> Iterator[None]:
+        """For deleting it, which must not happen under an install or a run."""
+        try:
+            held = self.lock.acquire(timeout=0)
+        except Timeout:
+            raise InputError(f"{self.prefix.name} is being installed; nothing was deleted") from None
+        with held:
+            if user := _user_of(self):
+                raise InputError(f"{self.prefix.name} is in use by process {user}; nothing was deleted")
+            yield
+
+    def discard(self) -> None:
+        if self.prefix.exists():
+            with self.held_idle():
+                self.empty()
 
     def empty(self) -> None:
         self._receipt_path.unlink(missing_ok=True)  # first, so that a part left over is not trusted
@@ -120,13 +139,8 @@ def clean_cache() -> int:
     with ExitStack() as held:
         every = list(slots())
         for slot in every:
-            try:
-                held.enter_context(slot.lock.acquire(timeout=0))
-            except Timeout:
-                raise InputError(f"{slot.prefix.name} is being installed; nothing was deleted") from None
-            if user := _user_of(slot):
-                raise InputError(f"{slot.prefix.name} is in use by process {user}; nothing was deleted")
-        others = [downloads_folder(), *(slot.kernel for slot in every)]
+            held.enter_context(slot.held_idle())
+        others = [downloads_folder(), cache_folder() / "digests", *(slot.kernel for slot in every)]
         size = disk_usage(*others, *(slot.prefix for slot in every))
         for slot in every:
             slot.empty()

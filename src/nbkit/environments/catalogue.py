@@ -61,14 +61,14 @@ def _passes(stack: Stack, node: Node) -> bool:
     return verdict_of(tuple(judge_compatibility(Case(stack, node, wants_gpu=True))), strict=False) == "pass"
 
 
-def runnable_stack(name: str | Path) -> Stack:
+def runnable_stack(name: str | Path, arch: str | None = None) -> Stack:
     """The stack, as this machine would install or start it."""
     path = find_stack(str(name))
-    stack = read_stacks(path, platform.machine())[0]
+    stack = read_stacks(path, arch or platform.machine())[0]
     if not stack.recipe and not stack.is_provided:
         raise InputError(
             f"{path} is of a kind ({stack.format}) that `nbkit check` judges but nbkit does not install; "
-            "give a conda environment file, or the folder of an installed environment"
+            "give a conda environment file or lock, or the folder of an installed environment"
         )
     return stack
 

@@ -7,14 +7,19 @@ and because a notebook's event loop is already running.
 import asyncio
 import json
 import os
+import re
 import sys
 from pathlib import Path
+from urllib.parse import unquote
 
 import msgspec
 import rattler
 from rattler.exceptions import GatewayError, InstallerError, InvalidChannelError, IoError, SolverError
 from rattler.install import InstallerReporter
-from rattler.package_cache import PackageCache
+from rattler.package_cache import PackageCache, ValidationMode
+
+from nbkit.model.inventory import Artifact
+from nbkit.model.platforms import arch_name
 
 INDEX_TIMEOUT_SECONDS = 60  # a compute node's firewall drops packets rather than refuse them
 _ALIASES = {
@@ -26,9 +31,12 @@ _ALIASES = {
 class Job(msgspec.Struct, frozen=True):
     channels: list[str]
     specs: list[str]
-    prefix: str
     downloads: str
     cuda: str  # the newest that the driver runs; empty without one
+    prefix: str | None = None  # without one, it only solves
+    locked: list[Artifact] = []
+    platform: str | None = None
+    glibc: str | None = None
 
 
 def tell(**news: object) -> None:
@@ -56,45 +64,81 @@ async def solve(job: Job) -> list[rattler.RepoDataRecord]:
     listed = [address for name in job.channels for address in _ALIASES.get(name, [name])] or ["conda-forge"]
     named_in_specs = [spec.channel.base_url for spec in specs if spec.channel]
     addresses = dict.fromkeys(rattler.Channel(name).base_url for name in [*listed, *named_in_specs])
-    # Given the CUDA version, rattler does not ask the driver, which might hang.
-    overrides = rattler.VirtualPackageOverrides.from_env()
-    overrides.cuda = rattler.Override.string(job.cuda)
     client = rattler.Client.default_client(max_retries=0, timeout=INDEX_TIMEOUT_SECONDS)
     return await rattler.solve(
         list(addresses),
         specs,
         gateway=rattler.Gateway(cache_dir=Path(job.downloads, "indexes"), client=client),
-        virtual_packages=rattler.VirtualPackage.detect(overrides),
+        platforms=[rattler.Subdir(job.platform), rattler.Subdir("noarch")] if job.platform else None,
+        virtual_packages=virtual_packages(job),
         channel_priority=rattler.ChannelPriority.Flexible,  # conda's default
     )
 
 
-async def install(job: Job) -> None:
-    records = await solve(job)
-    cache = PackageCache(Path(job.downloads, "packages"))
+def virtual_packages(job: Job) -> list[rattler.VirtualPackage]:
+    overrides = rattler.VirtualPackageOverrides.from_env()
+    overrides.cuda = rattler.Override.string(job.cuda)  # so that rattler does not ask a driver that may hang
+    if job.glibc:
+        overrides.libc = rattler.Override.string(job.glibc)
+    if job.platform:  # then the packages must suit any CPU of that kind, not just this one
+        overrides.archspec = rattler.Override.string(arch_name(job.platform))
+    return rattler.VirtualPackage.detect(overrides)
+
+
+def as_record(artifact: Artifact) -> rattler.RepoDataRecord:
+    channel, subdir, file = artifact.url.rsplit("/", 2)
+    package = rattler.PackageRecord(
+        artifact.name,
+        artifact.version,
+        rattler.BuildString(artifact.build),
+        int("".join(re.findall(r"(?:^|_)(\d{1,9})$", artifact.build)) or 0),
+        subdir if re.fullmatch(r"noarch|linux-\w+", subdir) else "noarch",
+        depends=list(artifact.depends),
+        sha256=bytes.fromhex(artifact.sha256) or None,
+        md5=bytes.fromhex(artifact.md5) or None,
+    )
+    return rattler.RepoDataRecord(package, unquote(file), artifact.url, channel)
+
+
+def as_artifact(record: rattler.RepoDataRecord) -> Artifact:
+    sha256, md5 = ((digest or b"").hex() for digest in (record.sha256, record.md5))
+    name, version, depends = record.name.normalized, str(record.version), tuple(record.depends)
+    return Artifact(
+        name, version, "conda", str(record.build), record.url, sha256, md5, record.size or 0, depends
+    )
+
+
+async def install(records: list[rattler.RepoDataRecord], prefix: str, downloads: str) -> None:
+    # Environments are hard links into this cache, so an edit to any of them is an edit to it.
+    cache = PackageCache.new_layered([Path(downloads, "packages")], validation_mode=ValidationMode.full())
     index = await cache.index()
     missing = [record for record in records if not index.contains_record(record)]
-    tell(packages=len(records), download=sum(record.size or 0 for record in missing))
+    tell(packages=len(records), missing=len(missing), download=sum(record.size or 0 for record in missing))
     progress = Progress()  # type: ignore[abstract]  # the callbacks left out do nothing
-    await rattler.install(
-        records, job.prefix, package_cache=cache, execute_link_scripts=True, reporter=progress
-    )
+    await rattler.install(records, prefix, package_cache=cache, execute_link_scripts=True, reporter=progress)
+
+
+async def carry_out(job: Job) -> None:
+    records = [as_record(artifact) for artifact in job.locked] or await solve(job)
+    if job.prefix:
+        await install(records, job.prefix, job.downloads)
+    else:
+        for record in records:
+            tell(solved=msgspec.to_builtins(as_artifact(record)))
 
 
 def main() -> None:
     try:
-        asyncio.run(install(msgspec.json.decode(Path(sys.argv[1]).read_bytes(), type=Job)))
+        asyncio.run(carry_out(msgspec.json.decode(Path(sys.argv[1]).read_bytes(), type=Job)))
     except (SolverError, InvalidChannelError) as error:
         tell(setback="unsolvable", detail=str(error))
     except (GatewayError, InstallerError, IoError) as error:
         detail = str(error)
-        if "error sending request" in detail or "timed out" in detail:
+        if "hash mismatch" in detail.lower():
+            tell(setback="checksum", detail=detail)
+        elif "error sending request" in detail or "timed out" in detail:
             tell(setback="offline", detail=detail)
         else:
             tell(setback="unsolvable" if "could not find subdir" in detail else "install", detail=detail)
     else:
         tell(done=True)
-
-
-if __name__ == "__main__":
-    main()

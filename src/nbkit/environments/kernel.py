@@ -11,7 +11,8 @@ from msgspec.structs import replace
 
 from nbkit.environments.activation import activated, python_of
 from nbkit.environments.cache import Slot
-from nbkit.environments.install import InstallError, install_pip
+from nbkit.environments.install import InstallError, no_log
+from nbkit.environments.pip import install_pip
 from nbkit.model.environment import Environment
 from nbkit.model.errors import InputError
 from nbkit.model.stack import Stack
@@ -21,12 +22,12 @@ from nbkit.system.progress import say
 
 def register_kernel(stack: Stack, environment: Environment) -> str:
     """Gives the kernel's name."""
-    python = python_of(environment)
     if not environment.prefix:
         raise InputError(
             "a kernel needs a conda environment or a venv; put one under the modules, with `venv:`"
         )
-    if run_child(activated(environment, [python, "-c", "import ipykernel"]), timeout=120).exit_code != 0:
+    python = python_of(environment)
+    if not _has_ipykernel(python, environment):
         python = _overlay_with_ipykernel(Slot.of(stack), environment)
     spec = {
         "argv": activated(environment, [python, "-m", "ipykernel_launcher", "-f", "{connection_file}"]),
@@ -39,6 +40,18 @@ def register_kernel(stack: Stack, environment: Environment) -> str:
         Path(folder, "kernel.json").write_text(json.dumps(spec, indent=1))
         KernelSpecManager().install_kernel_spec(folder, name, user=True)
     return name
+
+
+def kernel_python(stack: Stack, environment: Environment) -> str | None:
+    """The stack's own, or the one that `register_kernel` put beside it, if either can be a kernel."""
+    overlay = Slot.of(stack).kernel / "bin/python"
+    pythons = [python_of(environment), *[str(overlay)] * overlay.exists()]
+    return next((python for python in pythons if _has_ipykernel(python, environment)), None)
+
+
+def _has_ipykernel(python: str, environment: Environment) -> bool:
+    command = activated(environment, [python, "-c", "import ipykernel"])
+    return run_child(command, timeout=120, cwd=Path("/")).exit_code == 0
 
 
 def forget_dead_kernels() -> list[str]:
@@ -71,5 +84,5 @@ def _overlay_with_ipykernel(slot: Slot, environment: Environment) -> str:
         lines = "".join(f"import site; site.addsitedir({str(site)!a})\n" for site in sites)
         (next(slot.kernel.glob("lib/python*/site-packages")) / "stack.pth").write_text(lines)
         overlay = replace(environment, prefix=str(slot.kernel))
-        install_pip(overlay, ("ipykernel",), slot.kernel, log=lambda line: None)
+        install_pip(overlay, ("ipykernel",), slot.kernel, no_log)
     return python_of(overlay)

@@ -1,12 +1,15 @@
 """From a stack to an environment."""
 
+import re
 from pathlib import Path
 
 from filelock import Timeout
 
 from nbkit.environments.activation import add_activation_hook, conda_variables
 from nbkit.environments.cache import Slot
-from nbkit.environments.install import InstallError, Log, compile_bytecode, install_conda, install_pip
+from nbkit.environments.conda import install_conda
+from nbkit.environments.install import InstallError, Log
+from nbkit.environments.pip import compile_bytecode, install_locked, install_pip
 from nbkit.environments.solving import cuda_to_solve_for
 from nbkit.model.environment import Environment
 from nbkit.model.errors import InputError
@@ -16,11 +19,13 @@ from nbkit.store.secrets import without_secrets
 from nbkit.system.progress import say
 
 
-def provide(stack: Stack, here: Node, target: Node | None, log: Log) -> Environment:
+def provide(stack: Stack, here: Node, target: Node | None, log: Log, anew: bool = False) -> Environment:
     """A provided stack as it is; any other from the cache, created first if need be."""
     if stack.recipe:
         cuda, must_suit = cuda_to_solve_for(stack, here, target)
         slot = Slot.serving(stack, cuda, must_suit)
+        if anew:
+            slot.discard()
         if not slot.receipt:  # asked before locking, so that a cache can be read-only
             try:
                 _create_once(slot, stack, stack.recipe, cuda, log)
@@ -59,18 +64,26 @@ def _create_once(slot: Slot, stack: Stack, recipe: Recipe, cuda: str | None, log
 
 
 def _install(stack: Stack, recipe: Recipe, prefix: Path, cuda: str | None, log: Log) -> None:
+    _check_hashes(stack, recipe)
     install_conda(recipe, prefix, cuda, log)
     if recipe.activate:
         add_activation_hook(prefix, recipe.activate)
     environment, folder = _environment(stack, prefix), Path(stack.path).parent
-    if recipe.pip:
-        install_pip(environment, recipe.pip, folder, log)
-    if recipe.build:
+    install_locked(environment, recipe.locked, log, built=False)
+    install_pip(environment, recipe.pip, folder, log)
+    if recipe.build or any(each.is_built for each in recipe.locked):
         say("Building from source, which can take several minutes")
-        # A wheel from pip's cache may have been compiled against another framework, MPI or NCCL.
-        install_pip(environment, recipe.build, folder, log, "--no-build-isolation", "--no-cache-dir")
+    install_locked(environment, recipe.locked, log, built=True)
+    install_pip(environment, recipe.build, folder, log, built=True)
     say("Compiling its Python files")
     compile_bytecode(environment)
+
+
+def _check_hashes(stack: Stack, recipe: Recipe) -> None:
+    for each in recipe.locked:
+        is_sound = re.fullmatch("([0-9a-f]{64})?/([0-9a-f]{32})?", f"{each.sha256}/{each.md5}")
+        if not is_sound or (each.manager == "conda" and each.url.count("/") < 3):
+            raise InputError(f"{stack.path}: {each.name} has a damaged hash, or no address")
 
 
 def _environment(stack: Stack, prefix: Path | None) -> Environment:

@@ -12,6 +12,8 @@ from nbkit.rules.case import Case, toolkits
 
 def cuda_to_solve_for(stack: Stack, here: Node, target: Node | None) -> tuple[str | None, bool]:
     """The driver's newest CUDA, and whether the user said so: then no other will do."""
+    if stack.recipe and any(each.manager == "conda" for each in stack.recipe.locked):
+        return None, False
     if (chosen := os.environ.get("CONDA_OVERRIDE_CUDA")) is not None:
         if not re.fullmatch(r"(\d{1,3}(\.\d{1,3}){0,2})?", chosen, re.ASCII):
             raise InputError(f"CONDA_OVERRIDE_CUDA should be a version, such as 12.4, not {chosen!r}")

@@ -8,7 +8,6 @@ from nbkit.launch.job_script import job_script, longest_seconds
 from nbkit.launch.payload import Stuck, run_logged, stage
 from nbkit.model.environment import Environment
 from nbkit.model.run import RunRecord
-from nbkit.payload.lease import Lease
 from nbkit.store.files import write_atomically
 from nbkit.store.run_folder import RunFolder
 from nbkit.store.settings import settings
@@ -19,7 +18,7 @@ _SHAPE_OF_JOB = ("SLURM_NNODES", "SLURM_JOB_NUM_NODES", "SLURM_NODELIST", "SLURM
 
 def script_for(run: RunRecord, environment: Environment, folder: Path) -> str:
     launcher = [] if run.request.pairs else settings().launcher_words  # a template cannot choose its nodes
-    return job_script(run.request, environment, folder, launcher, is_queued=run.placement == "queue")
+    return job_script(run.request, environment, folder, launcher, run.placement == "queue", run.skips_proofs)
 
 
 def train(environment: Environment, run: RunRecord, folder: RunFolder) -> None:
@@ -38,7 +37,7 @@ def train(environment: Environment, run: RunRecord, folder: RunFolder) -> None:
         command = [*_onto_first_node(), "/bin/bash", str(script)]
         outcome = run_logged(command, folder, log="training", timeout=2 * longest_seconds(run.request))
     finally:
-        Lease(folder.path).withdraw()
+        folder.withdraw_leases()
     write_atomically(folder.path / "job.exit", f"{outcome.exit_code}\n")
     if outcome.timed_out:
         raise Stuck("starting the job's script")

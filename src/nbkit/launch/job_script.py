@@ -22,7 +22,12 @@ _REPORT_UNSEEN = 'for path; do [ -e "$path" ] || echo "$SLURMD_NODENAME $path"; 
 
 
 def job_script(
-    request: Request, environment: Environment, run: Path, launcher: list[str], is_queued: bool
+    request: Request,
+    environment: Environment,
+    run: Path,
+    launcher: list[str],
+    is_queued: bool,
+    skips_proofs: bool = False,
 ) -> str:
     lines = [
         "#!/bin/bash",
@@ -45,6 +50,7 @@ def job_script(
     command = quoted(
         *payload_command(environment, run, "job", *_options(request, environment, run, launcher))
     )
+    command += " --skip-proofs" * skips_proofs
     command += f" {LISTENER}" * bool(environment.container)
     ending = (
         [command, "status=$?; echo $status >../job.exit; exit $status"] if is_queued else [f"exec {command}"]
@@ -82,7 +88,7 @@ def _directives(request: Request, run: Path) -> list[str]:
 
 
 def _options(request: Request, environment: Environment, run: Path, launcher: list[str]) -> list[str]:
-    names = ("ranks", "gpus", "nodes", "engine", "size", "inject", "timeout")
+    names = ("ranks", "gpus", "nodes", "engine", "size", "inject", "seed", "timeout")
     options = [f"--{name}={getattr(request, name)}" for name in names if getattr(request, name) is not None]
     is_contained = bool(environment.container)
     options += [*["--pairs"] * request.pairs, *["--contained"] * is_contained]

@@ -1,6 +1,7 @@
 """Probes a stack, and trains on it, on this machine."""
 
 import shutil
+import time
 
 import msgspec
 
@@ -9,9 +10,10 @@ from nbkit.model.environment import Environment
 from nbkit.model.run import RunRecord
 from nbkit.model.training import Plan
 from nbkit.payload.journal import Journal
-from nbkit.payload.lease import Lease
+from nbkit.rules.plan import plan_script, plan_training
 from nbkit.store.run_folder import RunFolder
 from nbkit.system.child import Outcome
+from nbkit.system.progress import say
 
 
 def probe_stack(environment: Environment, run: RunRecord, folder: RunFolder) -> None:
@@ -27,18 +29,31 @@ def probe_stack(environment: Environment, run: RunRecord, folder: RunFolder) -> 
         Journal(folder.path / "probes/python.jsonl").record(error=_last_words(outcome))
 
 
-def train(environment: Environment, run: RunRecord, folder: RunFolder, plan: Plan) -> None:
-    timeout, spent = run.request.timeout, run.seconds_used
+def start_passes(environment: Environment, run: RunRecord, folder: RunFolder) -> None:
+    """The proofs, then the user's script, within one deadline."""
+    if not (run.node and run.probe):
+        return
+    timeout, began = run.request.timeout, time.monotonic() - run.seconds_used
+    if not run.skips_proofs and (plan := plan_training(run.request, run.node, run.probe)):
+        say(f"Training on {plan} with {plan.engine}{f', injecting {plan.inject}' * bool(plan.inject)}")
+        _start(environment, folder, plan, timeout, time.monotonic() - began)
+    if run.script:
+        plan = plan_script(run.request, run.node, run.probe)
+        say(f"Running {run.script.name} on {plan}")
+        _start(environment, folder, plan, timeout, time.monotonic() - began)
+
+
+def _start(environment: Environment, folder: RunFolder, plan: Plan, timeout: float, spent: float) -> None:
     options = (f"--plan={msgspec.json.encode(plan).decode()}", f"--timeout={timeout}", f"--spent={spent}")
     try:
         command = payload_command(environment, folder.path, "train", *options)
         outcome = run_logged(command, folder, log="training", timeout=timeout - spent)
     finally:
-        Lease(folder.path).withdraw()
+        folder.withdraw_leases()
     if outcome.timed_out:
         raise Stuck("starting the ranks")
     if outcome.exit_code:
-        Journal(folder.path / "launch.jsonl").record(
+        Journal(folder.path / ("script" * plan.is_script) / "launch.jsonl").record(
             plan=msgspec.to_builtins(plan), exit_code=outcome.exit_code
         )
 

@@ -2,6 +2,7 @@
 
 from msgspec import Struct
 
+from nbkit.model.comparison import Comparison
 from nbkit.model.finding import Finding, Verdict, verdict_of
 from nbkit.model.node import Node
 from nbkit.model.run import RunRecord
@@ -28,3 +29,4 @@ class Assessment(Judgement, frozen=True):
     node: Node | None
     run: RunRecord | None = None
     results: tuple["Assessment", ...] = ()  # one for each variant, where there are several
+    comparison: Comparison | None = None  # with the run's baseline

@@ -15,6 +15,14 @@ class Step(Struct, frozen=True):
     loss: float
     seconds: float
     gradient_norm: float  # of this rank's own gradients, before the allreduce
+    weights: str = ""  # a digest of them after it
+
+
+class Pace(Struct, frozen=True):
+    """Other work only ever adds time, so the quick repeats of an action are what stays alike between runs."""
+
+    seconds: float  # the lower quartile
+    noise: float  # how far the lowest decile is below that, as a share of it
 
 
 class Timing(Struct, frozen=True):
@@ -24,6 +32,7 @@ class Timing(Struct, frozen=True):
     seconds: float
     repeats: int
     result: Collective
+    pace: Pace | None = None
 
     @property
     def algorithm_gb_s(self) -> float:
@@ -42,6 +51,8 @@ class Speed(Struct, frozen=True):
     step_seconds: float  # with the allreduce
     compute_seconds: float  # without it, on all ranks at once
     alone_seconds: float | None  # the fastest rank's, while the others were idle
+    step_pace: Pace | None = None
+    compute_pace: Pace | None = None
 
 
 class Sample(Struct, frozen=True):

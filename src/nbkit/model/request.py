@@ -3,11 +3,12 @@
 import math
 import re
 import shlex
+from typing import Any
 
 from msgspec import Struct
 
 from nbkit.model.errors import InputError
-from nbkit.payload.plan import DEFAULT_CPU_RANKS, ENGINES, FAULTS, SIZES
+from nbkit.payload.plan import DEFAULT_CPU_RANKS, DEFAULT_SEED, ENGINES, FAULTS, SIZES
 
 MOST_RANKS = 16384  # the sum of their contributions must stay exact in float32
 LONGEST_TIMEOUT = 7 * 24 * 3600
@@ -22,6 +23,7 @@ class Request(Struct, frozen=True):
     engine: str | None = None
     size: str = SIZES[0]
     inject: str | None = None
+    seed: int = DEFAULT_SEED
     timeout: float = 600
     strict: bool = False
     force: bool = False
@@ -31,6 +33,10 @@ class Request(Struct, frozen=True):
     sbatch: str | None = None  # more arguments, as a shell would split them
     pairs: bool = False
     detach: bool = False
+    baseline: str | None = None
+    script: str | None = None  # with its arguments, as a shell would split them
+    notebook: str | None = None
+    parameters: dict[str, Any] = {}  # of that notebook
 
     def __post_init__(self) -> None:
         self._check_each()
@@ -54,6 +60,8 @@ class Request(Struct, frozen=True):
             count = getattr(self, name)
             if count is not None and (type(count) is not int or not least <= count <= MOST_RANKS):
                 raise InputError(f"{name} must be a whole number from {least} to {MOST_RANKS}, not {count!r}")
+        if type(self.seed) is not int or not 0 <= self.seed < 2**32:
+            raise InputError(f"seed must be a whole number from 0 to {2**32 - 1}, not {self.seed!r}")
         timeout = self.timeout if type(self.timeout) in (int, float) else math.nan
         if not 0 < timeout <= LONGEST_TIMEOUT:
             raise InputError(f"timeout must be seconds, above 0 and at most a week, not {self.timeout!r}")
@@ -63,10 +71,12 @@ class Request(Struct, frozen=True):
         for name, choices in (("engine", tuple(ENGINES)), ("size", SIZES), ("inject", FAULTS)):
             if getattr(self, name) not in (None, *choices):
                 raise InputError(f"{name} must be one of {', '.join(choices)}, not {getattr(self, name)!r}")
-        for name in ("partition", "account", "sbatch"):
+        for name in ("partition", "account", "sbatch", "baseline", "script", "notebook"):
             text = getattr(self, name)
             if text is not None and not (isinstance(text, str) and text.isprintable()):
                 raise InputError(f"{name} must be one line of text, not {text!r}")
+        if not isinstance(self.parameters, dict):
+            raise InputError(f"parameters must be a dict of names and values, not {self.parameters!r}")
         if self.walltime is not None and not re.fullmatch(
             r"(\d+-)?\d+(:\d+){0,2}", str(self.walltime), re.ASCII
         ):
@@ -88,6 +98,10 @@ class Request(Struct, frozen=True):
             raise InputError(f"{self.ranks} ranks cannot be spread evenly over {self.nodes} nodes")
         if self.inject and self.ranks_per_node * self.nodes == 1:
             raise InputError("inject needs two ranks or more: one to strike, and one to compare it with")
+        if self.parameters and not self.notebook:
+            raise InputError("-p sets a parameter of your own notebook; name that with --notebook")
+        if self.notebook and self.detach:
+            raise InputError("a notebook is executed here, after the job, so it cannot go with detach")
         if self.pairs and self.nodes < 2:
             raise InputError(
                 "pairs needs two nodes or more, and three to tell which is at fault; give --nodes"

@@ -5,14 +5,25 @@ from typing import Literal
 from msgspec import Struct
 
 from nbkit.model.environment import Environment, Probe
+from nbkit.model.inventory import Inventory
 from nbkit.model.job import Job, Pairs, Placement
 from nbkit.model.node import Node, Target
+from nbkit.model.own_work import NotebookPass, OwnFile, ScriptPass
 from nbkit.model.request import Request
 from nbkit.model.stack import Stack
 from nbkit.model.training import Launch, Rank
 
 SetbackKind = Literal[
-    "unsolvable", "offline", "build", "install", "deadline", "interrupt", "abandoned", "notebook", "disk"
+    "unsolvable",
+    "offline",
+    "build",
+    "install",
+    "checksum",
+    "deadline",
+    "interrupt",
+    "abandoned",
+    "notebook",
+    "disk",
 ]
 
 
@@ -21,6 +32,14 @@ class Setback(Struct, frozen=True):
 
     kind: SetbackKind
     detail: str
+
+
+class Driver(Struct, frozen=True):
+    """The nbkit command that is in charge of a run."""
+
+    host: str
+    pid: int
+    born: float  # which tells it from a later process of that number
 
 
 class RunRecord(Struct, frozen=True):
@@ -39,10 +58,29 @@ class RunRecord(Struct, frozen=True):
     job: Job | None = None
     setback: Setback | None = None
     seconds_used: float = 0  # of the request's timeout
-    # These have files of their own, which the payload writes.
+    inventory: Inventory | None = None
+    checksums: dict[str, str] = {}  # SHA-256 of the payload and of each notebook
+    script: OwnFile | None = None
+    notebook: OwnFile | None = None
+    skips_proofs: bool = False  # then the script is the whole run
+    is_repeat: bool = False  # of its baseline
+    driver: Driver | None = None
+    # These have files of their own.
+    baseline: "RunRecord | None" = None
+    script_pass: ScriptPass | None = None
+    notebook_pass: NotebookPass | None = None
     probe: Probe | None = None
     launch: Launch | None = None
     ranks: tuple[Rank, ...] = ()
     pairs: Pairs | None = None
     unseen: tuple[tuple[str, str], ...] = ()  # nodes, each with a path that it does not have
     logs: dict[str, str] = {}  # by their paths in the run folder
+
+    @property
+    def shape(self) -> dict[str, int | str]:
+        """The options that give another run the same ranks, on the same kind of device."""
+        if not self.launch:
+            return {}
+        plan = self.launch.plan
+        gpus = plan.ranks // plan.nodes if plan.device == "gpu" else 0
+        return {"ranks": plan.ranks, "nodes": plan.nodes, "gpus": gpus, "engine": plan.engine}

@@ -5,9 +5,12 @@ from typing import Literal
 from msgspec import Struct
 
 from nbkit.model.finding import Finding
+from nbkit.model.inventory import Artifact
 from nbkit.model.origin import Origin
 
 Manager = Literal["conda", "pip", "system"]
+VARIABLE_NAME = r"[A-Za-z_][A-Za-z0-9_]*"
+MODULE_NAME = r"[A-Za-z0-9_][A-Za-z0-9_.+@/:-]*"
 
 
 class Package(Struct, frozen=True, omit_defaults=True):
@@ -46,6 +49,8 @@ class Recipe(Struct, frozen=True, omit_defaults=True):
     pip: tuple[str, ...] = ()  # the lines of a requirements file, with includes written out
     build: tuple[str, ...] = ()  # more of them, compiled against all the above once that is in place
     activate: str = ""  # shell commands for each activation
+    locked: tuple[Artifact, ...] = ()  # installed as they stand; any of conda's take the place of solving
+    place: str = ""  # tells this environment from others of the same recipe
 
 
 class Stack(Struct, frozen=True, omit_defaults=True):

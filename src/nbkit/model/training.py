@@ -1,13 +1,15 @@
 """A training pass: what was planned, and what each rank reported."""
 
+import hashlib
 from collections.abc import Sequence
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from nbkit.model.measurements import Collective, KerasTrial, Library, NcclLog, Sample, Speed, Step, Timing
 from nbkit.model.node import Gpu, Node
 from nbkit.model.process import Ending, Process
+from nbkit.payload.plan import DEFAULT_SEED
 
 
 class Plan(Struct, frozen=True):
@@ -17,6 +19,8 @@ class Plan(Struct, frozen=True):
     size: str = "quick"
     inject: str | None = None
     nodes: int = 1
+    seed: int = DEFAULT_SEED
+    is_script: bool = False  # the user's, for which `engine` may be empty
 
     def __str__(self) -> str:
         across = f" on {self.nodes} nodes" * (self.nodes > 1)
@@ -60,6 +64,8 @@ class Rank(Process, frozen=True):
     keras: tuple[KerasTrial, ...] = ()
     sweep: tuple[Timing, ...] = ()
     speed: Speed | None = None
+    settings: dict[str, str] = field(default_factory=dict)  # the variables that can change a result's bits
+    weights: bytes = b""  # rank 0's at the end, as little-endian float32
 
     @property
     def number(self) -> int:
@@ -69,6 +75,10 @@ class Rank(Process, frozen=True):
     @property
     def finished(self) -> bool:
         return self.phase == "done"
+
+    @property
+    def weights_sha256(self) -> str | None:
+        return hashlib.sha256(self.weights).hexdigest() if self.weights else None
 
     @property
     def gpu(self) -> Gpu | None:

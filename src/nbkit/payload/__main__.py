@@ -8,7 +8,7 @@ import sys
 import time
 from pathlib import Path
 
-from .plan import ENGINES, FAULTS, SIZES
+from .plan import DEFAULT_SEED, ENGINES, FAULTS, SIZES
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -22,12 +22,13 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--engine", choices=list(ENGINES))
     parser.add_argument("--size", choices=SIZES, default=SIZES[0])
     parser.add_argument("--inject", choices=FAULTS)
+    parser.add_argument("--seed", type=int, default=DEFAULT_SEED, metavar="N")
     parser.add_argument("--timeout", type=float, default=600, metavar="SECONDS")
     parser.add_argument("--spent", type=float, default=0, help=argparse.SUPPRESS)  # of the timeout, already
     parser.add_argument("--plan", type=json.loads, help=argparse.SUPPRESS)
     parser.add_argument("--disk", type=Path, default=Path(), help=argparse.SUPPRESS)
     parser.add_argument("--nodes", type=int, default=1, help=argparse.SUPPRESS)
-    for name in ("--pairs", "--contained"):
+    for name in ("--pairs", "--contained", "--skip-proofs"):
         parser.add_argument(name, action="store_true", help=argparse.SUPPRESS)
     for name in ("--launcher", "--entry"):
         parser.add_argument(name, type=json.loads, default=[], help=argparse.SUPPRESS)
@@ -39,7 +40,8 @@ def main() -> None:
     given = parse_arguments()
     folder, deadline = given.folder.absolute(), time.monotonic() + given.timeout - given.spent
     request = {
-        name: getattr(given, name) for name in ("ranks", "gpus", "engine", "size", "inject", "timeout")
+        name: getattr(given, name)
+        for name in ("ranks", "gpus", "engine", "size", "inject", "seed", "timeout")
     }
     if given.task != "rank":
         signal.signal(signal.SIGTERM, signal.default_int_handler)
@@ -56,15 +58,16 @@ def main() -> None:
 
         probe_stack(folder, given.engine, given.timeout, deadline)
     elif given.task == "train":
-        from .job import Job, train
+        from .job import Job, start_script, train
         from .stack import read_probe
 
-        train(folder, given.plan, Job(read_probe(folder), given.timeout), deadline)
+        start = start_script if given.plan["is_script"] else train
+        start(folder, given.plan, Job(read_probe(folder), given.timeout), deadline)
     elif given.task == "job":
         from .launchers import Cluster
         from .standalone import probe_and_train
 
-        request.update(nodes=given.nodes, pairs=given.pairs)
+        request.update(nodes=given.nodes, pairs=given.pairs, skip_proofs=given.skip_proofs)
         probe_and_train(folder, request, Cluster(given.launcher, given.entry, given.contained))
     elif given.task == "rank":
         from .rank import run_rank

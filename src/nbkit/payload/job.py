@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import List, NamedTuple, Optional
 
-from .journal import Facts, Journal
+from .journal import Facts, Journal, read_journal
 from .launchers import Cluster, starts
 from .lease import Lease
 from .outside import start_outside
@@ -55,6 +55,19 @@ def train(run: Path, plan: Facts, job: Job, deadline: float, output: Optional[in
         _end(processes)
         codes = [process.returncode for process in processes]
         journal.record(ending=ending, quiet_seconds=quiet_seconds, exit_code=next(filter(None, codes), 0))
+
+
+def start_script(run: Path, plan: Facts, job: Job, deadline: float) -> None:
+    """In a folder of its own. After a pass that broke down, its errors would only hide the cause."""
+    proofs, folder = read_journal(run / "launch.jsonl"), run / "script"
+    if not proofs.get("ending") and not proofs.get("exit_code"):
+        train_apart(folder, plan, job, deadline)
+
+
+def train_apart(folder: Path, plan: Facts, job: Job, deadline: float) -> None:
+    (folder / "logs").mkdir(parents=True, exist_ok=True)
+    with (folder / "logs/training.log").open("ab") as log:
+        train(folder, plan, job, deadline, log.fileno())
 
 
 def _watch(processes: Processes, watchdog: Watchdog, lease: Lease, size: int) -> Optional[str]:

@@ -51,9 +51,13 @@ def uses_mpi(engine: str, frameworks: List[Facts]) -> bool:
     return _linked_mpi(engine, frameworks) is not None
 
 
+def _is_horovod(engine: str) -> bool:
+    return bool(engine) and ENGINES[engine].horovod
+
+
 def _linked_mpi(engine: str, frameworks: List[Facts]) -> Optional[str]:
     """Its banner, which is empty if it gave none."""
-    horovod = framework_of(engine, frameworks).get("horovod") if ENGINES[engine].horovod else None
+    horovod = framework_of(engine, frameworks).get("horovod") if _is_horovod(engine) else None
     return (
         str((horovod["mpi"] or {}).get("banner", "")) if horovod and "mpi" in horovod["built_with"] else None
     )
@@ -63,6 +67,8 @@ def starts(run: Path, plan: Facts, probe: Facts, cluster: Optional[Cluster]) -> 
     """One process for a launcher; otherwise one for each rank."""
     rank = [sys.executable, "-m", str(__package__), "rank", str(run), f"--plan={json.dumps(plan)}"]
     mpi, size = _linked_mpi(plan["engine"], probe["frameworks"]), str(plan["ranks"])
+    if mpi is None and plan.get("is_script") and probe.get("has_mpi4py") and probe["launcher"]:
+        mpi = probe["launcher"]["banner"]
     variables = _variables(plan, mpi)
     if cluster and cluster.is_needed_for(plan):
         script = _rank_script(run, [*cluster.entry, "env", *map("=".join, variables.items()), *rank])
@@ -77,11 +83,13 @@ def starts(run: Path, plan: Facts, probe: Facts, cluster: Optional[Cluster]) -> 
 
 def _variables(plan: Facts, mpi: Optional[str]) -> Dict[str, str]:
     variables = {"CUDA_VISIBLE_DEVICES": ""} if plan["device"] == "cpu" else {}
+    if plan.get("is_script"):
+        variables["PYTHONUNBUFFERED"] = "1"
     if mpi is not None:
         variables.update(OMPI_ALLOW_RUN_AS_ROOT="1", OMPI_ALLOW_RUN_AS_ROOT_CONFIRM="1")  # for containers
         if plan["ranks"] // plan["nodes"] > len(os.sched_getaffinity(0)):
             variables["MPIR_CVAR_ENABLE_HEAVY_YIELD"] = "1"  # or waiting ranks spin on working ones' cores
-    elif ENGINES[plan["engine"]].horovod:
+    elif _is_horovod(plan["engine"]):
         variables.update(_gloo_rendezvous("127.0.0.1" if plan["nodes"] == 1 else socket.gethostname()))
     return variables
 

@@ -48,6 +48,14 @@ def read_minded(journal: Path) -> Facts:
     return {**read_journal(journal), **stacks}
 
 
+def die_of(error: str, journal: Journal) -> NoReturn:
+    """For the work itself."""
+    with suppress(OSError):
+        journal.record(error=error, failed_at=time.time())
+    print(error, end="", file=sys.stderr, flush=True)
+    os._exit(1)  # a normal exit would wait in MPI_Finalize for ranks that are waiting for us
+
+
 def _work(journal: Journal, work: Callable[[], None], output: int) -> NoReturn:
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     for stream in (sys.stdout, sys.stderr):
@@ -57,11 +65,7 @@ def _work(journal: Journal, work: Callable[[], None], output: int) -> NoReturn:
             watch(os.open(str(journal.path.with_suffix(suffix)), os.O_WRONLY | os.O_CREAT, 0o666))
         work()
     except Exception:
-        traceback.print_exc()
-        with suppress(OSError):
-            journal.record(error=traceback.format_exc(), failed_at=time.time())
-        sys.stderr.flush()
-        os._exit(1)  # a normal exit would wait in MPI_Finalize for ranks that are waiting for us
+        die_of(traceback.format_exc(), journal)
     # Python's own way out, since Horovod and MPI shut down in its exit handlers.
     raise SystemExit
 

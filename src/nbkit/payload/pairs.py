@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Dict, List, Optional
 
 from .files import read
-from .job import Job, train
+from .job import Job, train_apart
 from .journal import Facts, Journal, read_journal
 from .pair_plan import Pair, Result, next_round, standing
 from .plan import TOLERANCE
@@ -53,10 +53,8 @@ def on_hosts(plan: Facts, hosts: List[str]) -> Facts:
 
 
 def _test(folder: Path, pair: Pair, plan: Facts, job: Job) -> None:
-    (folder / "logs").mkdir(parents=True)
     brief = dict(on_hosts(plan, list(pair)), brief=True, inject=None)
-    with (folder / "logs/training.log").open("ab") as log:
-        train(folder, brief, job, time.monotonic() + job.timeout, log.fileno())
+    train_apart(folder, brief, job, time.monotonic() + job.timeout)
 
 
 def _trouble(folder: Path, ranks: List[Facts], size: int) -> Optional[str]:

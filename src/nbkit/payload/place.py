@@ -54,5 +54,35 @@ class Place(NamedTuple):
         return self.folder / f"{rank}-of-{self.size}.json"
 
 
+def local_size(peers: List[Peer], rank: int) -> int:
+    return sum(peer.host == peers[rank].host for peer in peers)
+
+
 def local_rank(peers: List[Peer], rank: int) -> int:
     return sum(peer.host == peers[rank].host for peer in peers[:rank])
+
+
+def tensorflow_config(peers: List[Peer], rank: int) -> str:
+    workers = [f"{peer.host}:{peer.port}" for peer in peers]
+    return json.dumps({"cluster": {"worker": workers}, "task": {"type": "worker", "index": rank}})
+
+
+def describe_world_to_gloo(place: Place) -> None:
+    """As `horovodrun --gloo` does. The cross ranks are those with the same local rank, one on each host."""
+    peers = place.meet()
+    local_ranks = [local_rank(peers, rank) for rank in range(place.size)]
+    host, mine = peers[place.rank].host, local_ranks[place.rank]
+    world = {
+        "HOSTNAME": host,
+        "RANK": place.rank,
+        "SIZE": place.size,
+        "LOCAL_RANK": mine,
+        "LOCAL_SIZE": local_size(peers, place.rank),
+        "CROSS_RANK": local_ranks[: place.rank].count(mine),
+        "CROSS_SIZE": local_ranks.count(mine),
+        "CONTROLLER": "gloo",
+        "CPU_OPERATIONS": "gloo",
+    }
+    os.environ.update({f"HOROVOD_{name}": str(value) for name, value in world.items()})
+    if host == "localhost":
+        os.environ.setdefault("HOROVOD_GLOO_IFACE", "lo")

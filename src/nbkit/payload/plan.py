@@ -20,6 +20,7 @@ ENGINES = {  # in order of preference
 SIZES = ("quick", "large")
 FAULTS = ("crash", "segfault", "exception", "hang", "slow", "corrupt", "nan", "singleton")
 DEFAULT_CPU_RANKS = 2
+DEFAULT_SEED = 2718
 TOLERANCE = 1e-4  # rounding moves a weight by about 1e-7 over the pass; averaging wrongly, by 1e-2 or more
 NVML_PATIENCE_SECONDS = 25  # without persistence mode, NVML takes seconds to wake each GPU
 
@@ -54,12 +55,24 @@ def make_plan(request: Facts, gpus: List[Facts], frameworks: List[Facts]) -> Opt
         # Only the newest NCCLs can join slices of a GPU.
         sliced = any((gpu.get("health") or {}).get("mig_instances") for gpu in gpus)
         wanted = 0 if not on_gpus else 1 if sliced else len(gpus)
+    return _plan(request, (on_gpus if wanted and on_gpus else usable)[0], wanted)
+
+
+def script_plan(request: Facts, gpus: List[Facts], frameworks: List[Facts]) -> Facts:
+    """The same ranks as the proofs have. A script needs no engine, and without one it gets every GPU."""
+    wanted = len(gpus) if request.get("gpus") is None else request["gpus"]
+    plan = make_plan(request, gpus, frameworks) or _plan(request, "", wanted)
+    return dict(plan, inject=None, is_script=True)
+
+
+def _plan(request: Facts, engine: str, gpus: int) -> Facts:
     nodes = request.get("nodes", 1)
     return {
         "nodes": nodes,
-        "engine": (on_gpus if wanted and on_gpus else usable)[0],
-        "ranks": request.get("ranks") or wanted * nodes or max(nodes, DEFAULT_CPU_RANKS),
-        "device": "gpu" if wanted else "cpu",
+        "engine": engine,
+        "ranks": request.get("ranks") or gpus * nodes or max(nodes, DEFAULT_CPU_RANKS),
+        "device": "gpu" if gpus else "cpu",
         "size": request.get("size", SIZES[0]),
         "inject": request.get("inject"),
+        "seed": request.get("seed", DEFAULT_SEED),
     }

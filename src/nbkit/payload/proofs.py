@@ -9,20 +9,21 @@ import numpy as np
 from .engines.interface import Engine
 from .faults import Fault
 from .journal import Journal
-from .workload import Array, SmallNet, digest
+from .workload import Array, SmallNet, digest, packed
 
 ELEMENTS = 4099  # prime, so it never divides evenly among the ranks
 STEPS = 40
 BATCH = 32  # for each rank
 
 
-def prove(engine: Engine, fault: Fault, journal: Journal) -> None:
+def prove(engine: Engine, seed: int, fault: Fault, journal: Journal) -> None:
     exchange_known_values(engine, journal)
     journal.record(phase="compile")
-    weights = train(engine, fault, journal)
+    network = SmallNet(seed)
+    weights = train(engine, network, fault, journal)
     if engine.rank == 0:
-        journal.record(phase="reference")
-        journal.record(reference_gap=largest_gap(weights, train_alone(engine)))
+        journal.record(phase="reference", weights=packed(weights))
+        journal.record(reference_gap=largest_gap(weights, train_alone(engine, network)))
 
 
 def contribution(rank: int) -> Array:
@@ -51,8 +52,7 @@ def compare(result: Array, answer: Array) -> Dict[str, object]:
     return {"elements": answer.size, "wrong": wrong.size, "example": example}
 
 
-def train(engine: Engine, fault: Fault, journal: Journal) -> List[Array]:
-    network = SmallNet()
+def train(engine: Engine, network: SmallNet, fault: Fault, journal: Journal) -> List[Array]:
     own_weights = network.starting_weights(engine.rank)
     journal.record(own_weights=digest(own_weights), batch=BATCH)
     journal.arrive()
@@ -64,16 +64,18 @@ def train(engine: Engine, fault: Fault, journal: Journal) -> List[Array]:
         journal.arrive()
         started = time.perf_counter()
         loss, norm = fault.paced(partial(model.step, pictures, labels, fault.gain(step)))()
-        journal.append("steps", loss=loss, gradient_norm=norm, seconds=time.perf_counter() - started)
+        seconds = time.perf_counter() - started
+        journal.append(
+            "steps", loss=loss, gradient_norm=norm, seconds=seconds, weights=digest(model.weights())
+        )
         if step == 1:
             journal.record(phase="training", device=model.device)
     journal.record(last_weights=digest(model.weights()))
     return model.weights()
 
 
-def train_alone(engine: Engine) -> List[Array]:
+def train_alone(engine: Engine, network: SmallNet) -> List[Array]:
     """What data-parallel training must equal: one process, no collectives, the whole batch."""
-    network = SmallNet()
     model = engine.model(network, network.starting_weights(0), distributed=False)
     for step in range(1, STEPS + 1):
         shards = (network.shard(step, rank, BATCH) for rank in range(engine.size))

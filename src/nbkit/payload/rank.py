@@ -7,6 +7,7 @@ import time
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from .determinism import fix_settings
 from .faults import Fault
 from .gpu_monitor import monitor_gpu
 from .journal import Facts, Journal
@@ -15,6 +16,7 @@ from .libraries import loaded_libraries
 from .minder import mind
 from .node import describe_node
 from .place import Place
+from .script import run_script
 
 if TYPE_CHECKING:
     from .engines.interface import Engine
@@ -24,16 +26,18 @@ def run_rank(run: Path, plan: Facts) -> int:
     place, host = Place.given(run / "ranks/addresses", plan["ranks"]), socket.gethostname()
     journal = Journal(run / "ranks" / f"{place.rank}-{host}-{os.getpid()}.jsonl")
     journal.record(host=host, pid=os.getpid(), phase="node", launcher_rank=place.rank)
-    return mind(journal, lambda: _work(place, plan, journal), Lease(run).holds, f"[rank{place.rank}]: ")
+    return mind(journal, lambda: _work(run, place, plan, journal), Lease(run).holds, f"[rank{place.rank}]: ")
 
 
-def _work(place: Place, plan: Facts, journal: Journal) -> None:
+def _work(run: Path, place: Place, plan: Facts, journal: Journal) -> None:
     node = describe_node(journal.path.parent)  # before this rank takes any of a GPU's memory
     journal.record(pid=os.getpid(), node=node, phase="import")
-    fault = Fault(plan["inject"] if place.rank == plan["ranks"] - 1 else None)
     _keep_nccl_log(journal.path.with_suffix(".nccl"))
-    # Ranks share the node's cores, and a BLAS that spins on all of them makes a step five times as long.
-    os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")
+    if plan.get("is_script"):
+        run_script(run, place, plan, journal)
+        return
+    fault = Fault(plan["inject"] if place.rank == plan["ranks"] - 1 else None)
+    journal.record(settings=fix_settings())
     started = time.monotonic()
     module = importlib.import_module(f".engines.{plan['engine'].replace('-', '_')}", __package__)
     journal.record(phase="init", import_seconds=time.monotonic() - started, libraries=loaded_libraries())
@@ -52,12 +56,12 @@ def examine(engine: "Engine", plan: Facts, memory_mib: int, fault: Fault, journa
     from .speed import measure_speed
     from .sweep import sweep
 
-    prove(engine, fault, journal)
+    prove(engine, plan["seed"], fault, journal)
     journal.record(libraries=loaded_libraries())  # cuDNN and NCCL are loaded on first use
     sweep(engine, plan["size"], memory_mib, journal)
     if not plan.get("brief"):  # as for each of many pairs of nodes
         engine.check_extras(journal)
-        measure_speed(engine, plan["size"], fault, journal)
+        measure_speed(engine, plan["size"], plan["seed"], fault, journal)
 
 
 def _keep_nccl_log(path: Path) -> None:

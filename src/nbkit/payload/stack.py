@@ -37,6 +37,7 @@ def probe_stack(run: Path, engine: Optional[str], timeout: float, deadline: floa
         python=platform.python_version(),
         present=present,
         has_horovod=has_horovod,
+        has_mpi4py=is_present("mpi4py"),
         launcher=launcher(),
         modules=[name for name in os.environ.get("LOADEDMODULES", "").split(":") if name],
     )

@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import Optional
 
 from .files import read
-from .job import Job, train
+from .job import Job, start_script, train
 from .journal import Facts, Journal
 from .launchers import Cluster, uses_mpi
 from .node import describe_node
 from .pairs import find_good_nodes, on_hosts
-from .plan import framework_of, make_plan
+from .plan import framework_of, make_plan, script_plan
 from .stack import probe_stack, read_probe
 
 
@@ -38,16 +38,23 @@ def probe_and_train(
     Journal(run / "probes/node.jsonl").record(**node)
     probe_stack(run, request["engine"], timeout, deadline)
     job = Job(read_probe(run), timeout, cluster)
-    plan = make_plan(request, node.get("gpus", []), job.probe["frameworks"])
-    if not plan or not _can_start(plan, node, job):
+    facts = request, node.get("gpus", []), job.probe["frameworks"]
+    plan = None if request.get("skip_proofs") else make_plan(*facts)
+    script = script_plan(*facts)
+    if not _can_start(plan or script, node, job):
         return
-    if request.get("pairs"):
+    if plan and request.get("pairs"):
         hosts = read(run / "hosts.txt").split()[: plan["nodes"]]
         good = find_good_nodes(run, hosts, plan, job)
         if not good:
             return
-        plan, deadline = plan if good == hosts else on_hosts(plan, good), time.monotonic() + timeout
-    train(run, plan, job, deadline, output)
+        deadline = time.monotonic() + timeout
+        if good != hosts:
+            plan, script = on_hosts(plan, good), on_hosts(script, good)
+    if plan:
+        train(run, plan, job, deadline, output)
+    if (run / "script").is_dir():
+        start_script(run, script, job, deadline)
 
 
 def _can_start(plan: Facts, node: Facts, job: Job) -> bool:
@@ -56,7 +63,7 @@ def _can_start(plan: Facts, node: Facts, job: Job) -> bool:
         return False
     if plan["device"] == "gpu":
         has_gpus = len(node.get("gpus", ())) * plan["nodes"] >= plan["ranks"]
-        if not has_gpus or not framework_of(plan["engine"], frameworks)["cuda_build"]:
+        if not has_gpus or (plan["engine"] and not framework_of(plan["engine"], frameworks)["cuda_build"]):
             return False
     has_launcher = job.probe["launcher"] or (job.cluster and job.cluster.is_needed_for(plan))
     return bool(has_launcher or not uses_mpi(plan["engine"], frameworks))

@@ -1,13 +1,14 @@
 """Allreduces of growing size, checked and timed."""
 
 from functools import partial
+from statistics import median
 
 import numpy as np
 
 from .engines.interface import Engine
 from .journal import Journal
 from .proofs import compare, contribution
-from .timing import from_every_rank, median_seconds, repeats_within, seconds_of
+from .timing import from_every_rank, pace_of, repeats_within, seconds_of, times_of
 from .workload import Array
 
 MIB = 1 << 20
@@ -42,8 +43,10 @@ def _time_one(engine: Engine, message: int, size: str, journal: Journal) -> None
 
     from_every_rank(engine, 0)  # so that nobody's clock runs while another is still checking
     repeats = repeats_within(BUDGET_SECONDS[size] / 50, engine, allreduce)
-    seconds = median_seconds(allreduce, repeats, journal)
-    journal.append("sweep", bytes=message, seconds=seconds, repeats=repeats, result=result)
+    times = times_of(allreduce, repeats, journal)
+    journal.append(
+        "sweep", bytes=message, seconds=median(times), repeats=repeats, result=result, pace=pace_of(times)
+    )
 
 
 def _repeated(pattern: Array, elements: int) -> Array:

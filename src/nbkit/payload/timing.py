@@ -1,8 +1,7 @@
 """Timing on several ranks at once."""
 
 import time
-from statistics import median
-from typing import Callable
+from typing import Callable, Dict, List
 
 import numpy as np
 
@@ -34,9 +33,14 @@ def repeats_within(seconds: float, engine: Engine, action: Action) -> int:
     return int(np.clip(seconds / slowest, FEWEST_REPEATS, MOST_REPEATS))
 
 
-def median_seconds(action: Action, repeats: int, journal: Journal) -> float:
+def times_of(action: Action, repeats: int, journal: Journal) -> List[float]:
     times = []
     for _ in range(repeats):
         journal.tick()
         times.append(seconds_of(action))
-    return median(times)
+    return times
+
+
+def pace_of(times: List[float]) -> Dict[str, float]:
+    decile, quartile = np.percentile(times, [10, 25])
+    return {"seconds": float(quartile), "noise": float(1 - decile / quartile)}

@@ -23,6 +23,7 @@ PHASES = {
     "sweep": "timing allreduces",
     "keras": "testing Keras's optimizer",
     "speed": "timing steps",
+    "script": "running the script",
     "done": "shutting down",
 }
 PROGRESS_MARK = "nbkit: "

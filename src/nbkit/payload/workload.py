@@ -3,6 +3,7 @@
 Pictures are batch, height, width, channels; kernels are height, width, in, out.
 """
 
+import base64
 import hashlib
 from abc import ABC, abstractmethod
 from typing import Any, Iterator, List, Tuple
@@ -12,8 +13,6 @@ import numpy as np
 Array = Any  # the NumPy of a stack may be too old for numpy.typing
 Tensor = Any
 Shape = Tuple[int, ...]
-
-SEED = 2718
 
 
 class Operations(ABC):
@@ -42,13 +41,14 @@ class Network(ABC):
     picture: Shape
     classes: int
     learning_rate: float
+    seed: int
 
     @abstractmethod
     def logits(self, do: Operations, weights: List[Tensor], pictures: Tensor) -> Tensor: ...
 
     def starting_weights(self, rank: int) -> List[Array]:
         """Different on every rank, so that only a working broadcast can level them."""
-        random = np.random.RandomState([SEED, 0, rank])
+        random = np.random.RandomState([self.seed, 0, rank])
         scales = [np.prod(shape[:-1]) ** -0.5 if len(shape) > 1 else 0.01 for shape in self.shapes]
         return [
             random.normal(0, scale, shape).astype(np.float32) for shape, scale in zip(self.shapes, scales)
@@ -56,8 +56,8 @@ class Network(ABC):
 
     def shard(self, step: int, rank: int, batch: int) -> Tuple[Array, Array]:
         """One rank's part of a batch: noisy pictures of four patterns, and their one-hot labels."""
-        patterns = np.random.RandomState([SEED, 1]).normal(size=(4, *self.picture))
-        random = np.random.RandomState([SEED, 2, step, rank])
+        patterns = np.random.RandomState([self.seed, 1]).normal(size=(4, *self.picture))
+        random = np.random.RandomState([self.seed, 2, step, rank])
         labels = random.randint(len(patterns), size=batch)
         pictures = 0.5 * patterns[labels] + random.normal(size=(batch, *self.picture))
         return pictures.astype(np.float32), np.eye(self.classes, dtype=np.float32)[labels]
@@ -66,7 +66,8 @@ class Network(ABC):
 class SmallNet(Network):
     """Two convolutions and a dense layer: for the proofs."""
 
-    def __init__(self) -> None:
+    def __init__(self, seed: int) -> None:
+        self.seed = seed
         self.picture, self.classes, self.learning_rate = (16, 16, 1), 4, 0.05
         self.shapes = [(3, 3, 1, 8), (8,), (3, 3, 8, 16), (16,), (4 * 4 * 16, self.classes), (self.classes,)]
 
@@ -81,7 +82,8 @@ class SmallNet(Network):
 class ResNet50(Network):
     """Its 53 convolutions and 25.5 million weights, without the batch normalisation: for timing."""
 
-    def __init__(self) -> None:
+    def __init__(self, seed: int) -> None:
+        self.seed = seed
         self.picture, self.classes, self.learning_rate = (224, 224, 3), 1000, 1e-4
         self.shapes = [(7, 7, 3, 64)]
         for channels, width, _ in self._blocks():
@@ -112,3 +114,8 @@ class ResNet50(Network):
 
 def digest(weights: List[Array]) -> str:
     return hashlib.sha256(b"".join(array.tobytes() for array in weights)).hexdigest()[:16]
+
+
+def packed(weights: List[Array]) -> str:
+    """Every bit of them, as little-endian float32 in base64."""
+    return base64.b64encode(b"".join(array.astype("<f4").tobytes() for array in weights)).decode()

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 
 from nbkit.model.finding import Check
 from nbkit.model.platforms import conda_platform
-from nbkit.model.stack import Channel, Package, Recipe, Stack
+from nbkit.model.stack import VARIABLE_NAME, Channel, Package, Recipe, Stack
 from nbkit.readers.packages import channels_of, from_conda_spec
 from nbkit.readers.provided import as_provided, provided_parts
 from nbkit.readers.requirements import Requirements
@@ -108,7 +108,7 @@ def _dependencies(document: Document, arch: str) -> Iterator[tuple[bool, Text]]:
 def _variables(document: Document) -> dict[str, str]:
     variables = {}
     for name, value in document.fields(document.root.get("variables"), "variables").items():
-        if not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII):
+        if not re.fullmatch(VARIABLE_NAME, name):
             raise document.source.error(value.line, f"{name!r} cannot be the name of a variable")
         variables[str(name)] = document.text(value, name)
     return variables

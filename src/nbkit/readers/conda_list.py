@@ -3,8 +3,15 @@
 import re
 from collections.abc import Iterator
 
-from nbkit.model.stack import Download, Package, Stack
-from nbkit.readers.packages import channels_of, exactly, from_archive, from_conda_spec
+from nbkit.model.stack import Download, Package, Recipe, Stack
+from nbkit.readers.packages import (
+    archive_artifact,
+    channels_of,
+    exactly,
+    from_archive,
+    from_conda_spec,
+    installable,
+)
 from nbkit.readers.source import Source, without_comment
 
 _ROW = r"\s*([\w.+-]+) +(\d[\w.+!-]*) +([\w.+<>]+)(?: +(\S+))?\s*$"
@@ -55,9 +62,11 @@ def _plain(source: Source, start: int) -> Stack:
 
 
 def _explicit(source: Source, start: int) -> Stack:
-    packages, downloads = [], []
+    packages, downloads, locked = [], [], []
     for number, url in _entries(source, start + 1):
         packages.append(from_archive(url, source, number))
+        address = url if "://" in url else f"file://{source.path.absolute().parent / url}".replace(" ", "%20")
+        locked.append(installable(archive_artifact(address, source, number), source, number))
         if not re.search(r"#(sha256:)?[0-9a-f]{32}", url) or "://" not in url:
             downloads.append(Download(url, packages[-1].origin))
     subdirs = set(re.findall(r"/((?:linux|osx|win)-\w+)/[^/\n]*$", source.text, re.MULTILINE))
@@ -66,5 +75,6 @@ def _explicit(source: Source, start: int) -> Stack:
         packages,
         channels=channels_of(packages),
         downloads=tuple(downloads),
+        recipe=Recipe(locked=tuple(locked)),
         platforms=_platforms(source) or tuple(sorted(subdirs)),
     )

@@ -1,8 +1,9 @@
 """An installed conda environment or venv, from its metadata alone: nothing in it is run."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import TypeVar
 
 import msgspec
 
@@ -10,6 +11,8 @@ from nbkit.model.errors import InputError
 from nbkit.model.origin import Origin
 from nbkit.model.stack import Package, Stack
 from nbkit.readers.packages import constrained, exactly
+
+Record = TypeVar("Record")
 
 
 class _CondaRecord(msgspec.Struct):
@@ -35,12 +38,12 @@ def is_environment(folder: Path) -> bool:
 def read_installed(prefix: Path) -> Stack:
     if not is_environment(prefix):
         raise InputError(f"{prefix} is a folder, but no conda environment or venv: it has no bin/python")
-    records = {path: _conda_record(path) for path in sorted(prefix.glob("conda-meta/*.json"))}
+    records = conda_records(prefix, _CondaRecord)
     packages = [
         exactly(record.name, record.version, "conda", _origin(prefix, path.stem), build=record.build)
         for path, record in records.items()
     ]
-    condas = {part for record in records.values() for part in _metadata_folders(record)}
+    condas = {part for record in records.values() for part in metadata_among(record.files)}
     packages += [package for package in _distributions(prefix) if package.origin.text not in condas]
     if not records:
         packages += _venv_python(prefix)
@@ -57,25 +60,33 @@ def _origin(prefix: Path, text: str) -> Origin:
     return Origin(str(prefix.absolute()), None, text)
 
 
-def _conda_record(path: Path) -> _CondaRecord:
-    try:
-        return msgspec.json.decode(path.read_bytes(), type=_CondaRecord)
-    except (OSError, msgspec.DecodeError) as error:
-        raise InputError(f"{path}: {error}") from None
+def conda_records(prefix: Path, kind: type[Record]) -> dict[Path, Record]:
+    records = {}
+    for path in sorted(prefix.glob("conda-meta/*.json")):
+        try:
+            records[path] = msgspec.json.decode(path.read_bytes(), type=kind)
+        except (OSError, msgspec.DecodeError) as error:
+            raise InputError(f"{path}: {error}") from None
+    return records
 
 
-def _metadata_folders(record: _CondaRecord) -> Iterator[str]:
-    for file in record.files:
+def metadata_folders(prefix: Path) -> Iterator[Path]:
+    """By the standard for installed projects, each is called name-version."""
+    for site in sorted({site.resolve() for site in prefix.glob("lib*/python*/site-packages")}):
+        yield from sorted([*site.glob("*.dist-info"), *site.glob("*.egg-info")])
+
+
+def metadata_among(files: Iterable[str]) -> Iterator[str]:
+    """The stems of the metadata folders that a conda package brings."""
+    for file in files:
         if "-info" in file and (found := re.search(r"site-packages/([^/]+)\.(dist|egg)-info", file)):
             yield found[1]
 
 
 def _distributions(prefix: Path) -> Iterator[Package]:
-    """By the standard for installed projects, each folder is called name-version."""
-    for site in sorted({site.resolve() for site in prefix.glob("lib*/python*/site-packages")}):
-        for folder in sorted([*site.glob("*.dist-info"), *site.glob("*.egg-info")]):
-            name, version, *_ = [*folder.stem.split("-"), ""]
-            yield exactly(name, version, "pip", _origin(prefix, folder.stem), url=_source(folder))
+    for folder in metadata_folders(prefix):
+        name, version, *_ = [*folder.stem.split("-"), ""]
+        yield exactly(name, version, "pip", _origin(prefix, folder.stem), url=_source(folder))
 
 
 def _source(metadata: Path) -> str:

@@ -9,10 +9,13 @@ from packaging.specifiers import InvalidSpecifier
 from packaging.utils import canonicalize_name
 
 from nbkit.model.errors import InputError
+from nbkit.model.inventory import Artifact
 from nbkit.model.origin import Origin
 from nbkit.model.stack import Channel, Manager, Package
 from nbkit.model.versions import pinned, spec_of, split_version
 from nbkit.readers.source import Source
+
+_PLAIN = {"name": r"\w[\w.+-]*", "version": r"[\w.+!-]*", "build": r"[\w.+]*", "url": r"([\w+]+:\S+)?"}
 
 
 def constrained(name: str, constraint: str, manager: Manager, origin: Origin, **details: Any) -> Package:
@@ -50,14 +53,29 @@ def from_conda_spec(text: str, origin: Origin) -> Package:
     return constrained(name, match.version or "", "conda", origin, build=build, channel=channel)
 
 
-def from_archive(url: str, source: Source, line: int) -> Package:
-    """A conda package from its address, which ends in channel/subdir/name-version-build."""
-    *place, file = unquote(url.partition("#")[0]).split("/")
-    parts = re.fullmatch(r"(.+)-([^-]+)-([^-]+)\.(conda|tar\.bz2)", file)
+def archive_artifact(url: str, source: Source, line: int) -> Artifact:
+    """A conda package from its address, which ends in channel/subdir/name-version-build, and any #hash."""
+    address, _, digest = url.partition("#")
+    parts = re.fullmatch(r"(.+)-([^-]+)-([^-]+)\.(conda|tar\.bz2)", unquote(address).rpartition("/")[2])
     if not parts:
         raise source.error(line, "expected the address of a conda package: .../name-version-build.conda")
-    channel = "/".join(place[:-1])
-    return exactly(parts[1], parts[2], "conda", source.origin(line, file), build=parts[3], channel=channel)
+    md5, sha256 = (digest, "") if len(digest) == 32 else ("", digest.removeprefix("sha256:"))
+    return Artifact(parts[1], parts[2], "conda", parts[3], address, sha256, md5)
+
+
+def from_archive(url: str, source: Source, line: int) -> Package:
+    artifact = archive_artifact(url, source, line)
+    *place, file = unquote(artifact.url).split("/")
+    origin, channel = source.origin(line, file), "/".join(place[:-1])
+    return exactly(artifact.name, artifact.version, "conda", origin, build=artifact.build, channel=channel)
+
+
+def installable(artifact: Artifact, source: Source, line: int) -> Artifact:
+    """Its parts go into paths and into pip's lines, where they must mean nothing more."""
+    for field, pattern in _PLAIN.items():
+        if not re.fullmatch(pattern, text := getattr(artifact, field), re.ASCII):
+            raise source.error(line, f"{text[:80]!r} cannot be the {field} of a package")
+    return artifact
 
 
 def channels_of(packages: Iterable[Package]) -> tuple[Channel, ...]:

@@ -9,7 +9,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from nbkit.model.finding import Check
-from nbkit.model.stack import Stack
+from nbkit.model.stack import MODULE_NAME, Stack
 from nbkit.readers.installed import is_environment, read_installed
 from nbkit.readers.yaml_tree import Document, Tree
 
@@ -20,7 +20,7 @@ def provided_parts(document: Document, extras: Mapping[str, Tree]) -> dict[str, 
     """As fields of a `Stack`. Paths start at the file's folder."""
     source, parts = document.source, dict[str, Any]()
     for module in document.texts(extras.get("modules"), "modules"):
-        if not re.fullmatch(r"\w[\w.+@/:-]*", module, re.ASCII):
+        if not re.fullmatch(MODULE_NAME, module):
             raise source.error(module.line, f"{str(module)!r} cannot be the name of one module")
         parts["modules"] = (*parts.get("modules", ()), str(module))
     for key, is_there in (("venv", is_environment), ("container", os.path.exists)):

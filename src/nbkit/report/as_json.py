@@ -1,18 +1,23 @@
 """The object behind `--format json` and report.json. Keys may be added, but never changed."""
 
 import json
-from typing import Any
+from typing import TYPE_CHECKING, Any, Final
 
 import msgspec
+from msgspec.structs import replace
 
 from nbkit.model.assessment import Assessment, Judgement
+from nbkit.model.inventory import Inventory
 from nbkit.model.run import RunRecord
 from nbkit.model.stack import Component
 from nbkit.model.training import Rank, proven_backend, scaling_efficiency, slowest_timings
 from nbkit.rules.pairs import standing_of
 from nbkit.store.secrets import Redactor
 
-SCHEMA = 1
+if TYPE_CHECKING:
+    from nbkit.report import schema
+
+SCHEMA: Final = 1
 
 
 def json_data(data: object) -> Any:
@@ -25,56 +30,74 @@ def json_text(data: object) -> str:
 
 
 def judgement_object(judgement: Judgement) -> dict[str, Any]:
-    return _shown(
-        schema=SCHEMA, verdict=judgement.verdict, headline=judgement.headline, findings=judgement.findings
-    )
-
-
-def _shown(**report: object) -> dict[str, Any]:
-    return dict(Redactor().data(msgspec.to_builtins(report)))
+    told: schema.Judgement = {
+        "schema": SCHEMA,
+        "verdict": judgement.verdict,
+        "headline": judgement.headline,
+        "findings": judgement.findings,
+    }
+    return _shown(told)
 
 
 def report_object(assessment: Assessment) -> dict[str, Any]:
     run = assessment.run
-    report: dict[str, object] = {
+    details: schema.Details = {
         "stack": {
             "name": assessment.stack.name,
             "path": assessment.stack.path,
             "components": {name: _component(each) for name, each in assessment.components.items()},
         },
         "node": assessment.node,
-        "environment": run and _environment(run),
-        "training": run and _training(run),
+        "environment": _environment(run) if run else None,
+        "training": _training(run) if run else None,
     }
     if run:
-        report |= {"started": run.started, "request": run.request, "job": run.job, "pairs": _pairs(run)}
+        details |= {"started": run.started, "request": run.request, "job": run.job, "pairs": _pairs(run)}
+        details |= {"record": _record(run), "comparison": assessment.comparison}
     if assessment.stack.variant:
-        report["variant"] = assessment.stack.variant
-    if assessment.results:
-        report["results"] = [report_object(result) for result in assessment.results]
-    return judgement_object(assessment) | _shown(**report)
+        details["variant"] = assessment.stack.variant
+    results = {"results": [*map(report_object, assessment.results)]} if assessment.results else {}
+    return judgement_object(assessment) | _shown(details) | results
 
 
-def _component(component: Component) -> dict[str, object]:
+def _shown(facts: object) -> dict[str, Any]:
+    return dict(Redactor().data(msgspec.to_builtins(facts)))
+
+
+def _component(component: Component) -> "schema.Component":
     origin = component.package.origin
     return {"version": component.version, "origin": origin if origin.file else None}
 
 
-def _environment(run: RunRecord) -> dict[str, object] | None:
+def _environment(run: RunRecord) -> "schema.Environment | None":
     if not run.environment:
         return None
-    around = {"modules": run.probe and run.probe.modules, "container": run.environment.container}
-    return {
-        "prefix": run.environment.prefix or None,
-        **{key: value for key, value in around.items() if value},
-    }
+    environment: schema.Environment = {"prefix": run.environment.prefix or None}
+    if run.probe and run.probe.modules:
+        environment["modules"] = run.probe.modules
+    if run.environment.container:
+        environment["container"] = run.environment.container
+    return environment
 
 
-def _pairs(run: RunRecord) -> dict[str, object] | None:
+def _pairs(run: RunRecord) -> "schema.Pairs | None":
     return {"tests": run.pairs.tests, "bad": standing_of(run.pairs).bad} if run.pairs else None
 
 
-def _training(run: RunRecord) -> dict[str, object] | None:
+def _record(run: RunRecord) -> "schema.Record":
+    inventory, first = run.inventory or Inventory(), run.ranks[0] if run.ranks else None
+    return {
+        "packages": [replace(each, depends=(), provides=()) for each in inventory.artifacts],
+        "edits": inventory.edits,
+        "container_sha256": inventory.container_sha256 or None,
+        "seed": run.request.seed,
+        "settings": first.settings if first else {},
+        "checksums": run.checksums | {file.name: file.sha256 for file in (run.script, run.notebook) if file},
+        "weights_sha256": first.weights_sha256 if first else None,
+    }
+
+
+def _training(run: RunRecord) -> "schema.Training | None":
     if not run.launch:
         return None
     plan, ranks = run.launch.plan, run.ranks
@@ -99,7 +122,7 @@ def _training(run: RunRecord) -> dict[str, object] | None:
     }
 
 
-def _rank(rank: Rank) -> dict[str, object]:
+def _rank(rank: Rank) -> "schema.Rank":
     return {
         "rank": rank.number,
         "host": rank.host,
@@ -109,7 +132,7 @@ def _rank(rank: Rank) -> dict[str, object]:
         "nccl": rank.nccl,
         "libraries": rank.libraries,
         "samples_per_second": rank.samples_per_second,
-        "compute_seconds": rank.speed and rank.speed.compute_seconds,
+        "compute_seconds": rank.speed.compute_seconds if rank.speed else None,
         "step_seconds": [step.seconds for step in rank.steps],
         "losses": [step.loss for step in rank.steps],
         "gradient_norms": [step.gradient_norm for step in rank.steps],

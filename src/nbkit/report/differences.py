@@ -8,11 +8,13 @@ import msgspec
 from rich.text import Text
 
 from nbkit.model.assessment import Assessment
+from nbkit.model.comparison import Change
 from nbkit.report.as_json import report_object
 from nbkit.report.markup import printable
 from nbkit.report.terminal import column_lines, finding_lines, plain, verdict_line
-from nbkit.rules.changes import Change, Difference
+from nbkit.rules.changes import Difference
 from nbkit.rules.stacks import assess_together
+from nbkit.rules.wording import figure
 from nbkit.store.secrets import Redactor
 
 
@@ -37,7 +39,20 @@ def difference_object(differences: Sequence[Difference]) -> dict[str, Any]:
 
 
 def _groups(difference: Difference) -> list[tuple[str, tuple[Change, ...]]]:
-    groups = (("Components", difference.components), ("Other packages", difference.packages))
+    groups = [("Components", difference.components), ("Other packages", difference.packages)]
+    if comparison := difference.after.comparison:
+        paces = (
+            Change(
+                each.what,
+                f"{figure(each.before_seconds * 1000)} ms",
+                f"{figure(each.after_seconds * 1000)} ms",
+            )
+            for each in comparison.speed
+        )
+        listed = {change.name for _, changes in groups for change in changes}
+        listed |= {each.package.name for name, each in difference.after.components.items() if name in listed}
+        rest = (each for each in comparison.circumstances if each.name.removesuffix(" (pip)") not in listed)
+        groups += [("Node and settings", tuple(rest)), ("Speed", tuple(paces))]
     return [(title, changes) for title, changes in groups if changes]
 
 
@@ -51,11 +66,11 @@ def difference_lines(differences: Sequence[Difference]) -> Iterator[Text]:
                 (change.name, change.before or "(absent)", "->", change.after or "(absent)")
                 for change in changes
             )
-        if not _groups(each):
+        if not (each.components or each.packages):
             yield plain("No package changed.")
-        if each.after.findings:
+        if each.after.concerns:
             yield plain("Brought in", "bold")
-            yield from (line for finding in each.after.findings for line in finding_lines(finding))
+            yield from (line for finding in each.after.concerns for line in finding_lines(finding))
         if each.cleared:
             yield plain("Cleared", "bold")
             yield from (
@@ -77,8 +92,8 @@ def difference_markdown(differences: Sequence[Difference]) -> str:
             blocks.append(
                 "\n".join([f"| {title} | Before | After |", "|---|---|---|", *(f"| {row} |" for row in rows)])
             )
-        blocks += ["No package changed."] * (not _groups(each))
-        for title, findings in (("Brought in", each.after.findings), ("Cleared", each.cleared)):
+        blocks += ["No package changed."] * (not (each.components or each.packages))
+        for title, findings in (("Brought in", each.after.concerns), ("Cleared", each.cleared)):
             items = (
                 f"- **{finding.status}** `{finding.id}`: {_escaped(finding.message)}"
                 + f"\n  Fix: {_escaped(finding.fix)}" * (title == "Brought in" and bool(finding.fix))

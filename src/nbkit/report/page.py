@@ -2,12 +2,10 @@
 
 import shlex
 
-from msgspec.structs import asdict
-
 from nbkit.model.assessment import Assessment
-from nbkit.model.request import Request
 from nbkit.model.run import RunRecord
 from nbkit.report import rank_tables, tables
+from nbkit.report.commands import run_command
 from nbkit.report.markup import render
 from nbkit.report.plots import PLOTS
 from nbkit.rules.hosts import nodes_of
@@ -36,17 +34,14 @@ def page_text(assessment: Assessment, run: RunRecord) -> str:
         pictures={subject: plot(run) for subject, plot in PLOTS.items()},
         said={finding.id: finding.message for finding in assessment.findings},
         log_tail=last_lines(run.logs.get("logs/training.log", ""), 40)[-10_000:],
-        command=_command(run),
+        command=run_command(run.stack.path, run.request, run.target),
+        circumstances=tables.changes_table(
+            assessment.comparison.circumstances if assessment.comparison else ()
+        ),
+        paces=tables.paces_table(assessment.comparison.speed if assessment.comparison else ()),
+        record=tables.record_table(run),
+        script_tail=last_lines(run.script_pass.logs.get("logs/training.log", ""), 40)[-10_000:]
+        if run.script_pass
+        else "",
         launcher=shlex.join(run.launch.command) if run.launch else "",
     )
-
-
-def _command(run: RunRecord) -> str:
-    words = ["nbkit", "run", run.stack.path]
-    for name in Request.__struct_fields__:
-        value = getattr(run.request, name)
-        if value != getattr(Request(), name):
-            words += [f"--{name}" if value is True else f"--{name}={value}"]
-    for name, value in asdict(run.target).items():
-        words += [f"--{name.replace('_', '-')}", value] if value else []
-    return shlex.join(words)

@@ -9,9 +9,11 @@ from typing import Any
 from nbkit.model.outline import Outline
 from nbkit.model.run import RunRecord
 from nbkit.model.training import Rank, slowest_timings
+from nbkit.payload.plan import TOLERANCE
 from nbkit.report.plot import COLOURS, Plot
 from nbkit.report.rank_tables import telling_ranks
 from nbkit.rules.bandwidth import expectation
+from nbkit.rules.numbers import obstacle
 from nbkit.rules.pairs import standing_of
 from nbkit.rules.wording import bytes_text
 
@@ -131,6 +133,30 @@ def pairs_plot(run: RunRecord) -> Plot | None:
     return Plot("A heat map of the bandwidth between nodes", (1, 1), draw, height=3.6, left=0.12)
 
 
+def comparison_plot(run: RunRecord) -> Plot | None:
+    if not run.baseline or obstacle(run.baseline, run):
+        return None
+    before, after = ([step.loss for step in each.ranks[0].steps] for each in (run.baseline, run))
+
+    def draw(losses: Any, gaps: Any) -> None:
+        numbers, apart = (
+            range(1, len(after) + 1),
+            [abs(old - new) for old, new in zip(before, after, strict=True)],
+        )
+        losses.plot(numbers, before, color=COLOURS[1], linewidth=4, label="before")
+        losses.plot(numbers, after, color=COLOURS[0], linewidth=1.4, label="now")
+        losses.set(title="Rank 0's loss", xlabel="step", ylabel="cross-entropy", ylim=(0, None))
+        losses.legend(frameon=False)
+        gaps.plot(numbers, apart, color=COLOURS[0], marker="o", markersize=3, linewidth=0, clip_on=False)
+        gaps.axhline(TOLERANCE, color=COLOURS[6], linestyle="--", label="tolerance")
+        gaps.set_yscale("symlog", linthresh=1e-8)
+        gaps.set_yticks([0, 1e-6, 1e-4, 1e-2, 1], ["0", "1e-6", "1e-4", "0.01", "1"])
+        gaps.set(title="Its difference", xlabel="step", ylim=(0, max([1, *filter(math.isfinite, apart)])))
+        gaps.legend(frameon=False)
+
+    return Plot("The loss of this run and of the earlier one, and their difference", (1, 2), draw)
+
+
 def scaling_plot(series: Mapping[str, Sequence[Outline]]) -> Plot | None:
     """Each point is the median of the runs that passed."""
     curves = {}
@@ -164,7 +190,13 @@ def scaling_plot(series: Mapping[str, Sequence[Outline]]) -> Plot | None:
     return Plot("Speed and efficiency against the number of ranks", (1, 2), draw) if curves else None
 
 
-PLOTS = {"pairs": pairs_plot, "training": training_plot, "bandwidth": bandwidth_plot, "gpus": gpu_plot}
+PLOTS = {
+    "pairs": pairs_plot,
+    "training": training_plot,
+    "bandwidth": bandwidth_plot,
+    "gpus": gpu_plot,
+    "comparison": comparison_plot,
+}
 
 
 def _looks(ranks: Sequence[Rank]) -> Iterator[tuple[Rank, dict[str, object]]]:

@@ -67,7 +67,7 @@ class Report:
         return rank_tables.bandwidth_table(self._ranks)
 
     def plot(self, subject: str = "training") -> Plot | None:
-        """A picture of `training`, `bandwidth`, `gpus` or `pairs`; None if that was not measured."""
+        """Of `training`, `bandwidth`, `gpus`, `pairs` or `comparison`; None if that was not measured."""
         if subject not in PLOTS:
             raise InputError(f"there is no plot of {subject!r}; the plots are {', '.join(PLOTS)}")
         return PLOTS[subject](self._assessment.run) if self._assessment.run else None

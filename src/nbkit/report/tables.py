@@ -4,9 +4,11 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from nbkit.model.assessment import Assessment
+from nbkit.model.comparison import Change, PaceChange
 from nbkit.model.environment import Probe
 from nbkit.model.finding import Finding
 from nbkit.model.node import Health, Node
+from nbkit.model.run import RunRecord
 from nbkit.model.stack import Package
 from nbkit.report.table import Table
 from nbkit.rules.components import components_of
@@ -145,3 +147,34 @@ def _broken(error: str | None) -> str | None:
 
 def _facts(facts: Iterable[tuple[str, object]]) -> Table:
     return Table(("fact", "value"), dict.fromkeys((name, value) for name, value in facts if value))
+
+
+def changes_table(changes: Iterable[Change]) -> Table:
+    return Table(("what", "before", "now"), ((each.name, each.before, each.after) for each in changes))
+
+
+def paces_table(paces: Iterable[PaceChange]) -> Table:
+    rows = (
+        (each.what, each.before_seconds * 1000, each.after_seconds * 1000, each.ratio, each.limit)
+        for each in paces
+    )
+    return Table(("timed", "ms before", "ms now", "ratio", "noise explains"), rows)
+
+
+def record_table(run: RunRecord) -> Table:
+    return _facts(_record_facts(run))
+
+
+def _record_facts(run: RunRecord) -> Iterator[tuple[str, object]]:
+    artifacts = run.inventory.artifacts if run.inventory else ()
+    yield (
+        "Packages",
+        artifacts and f"{len(artifacts)}, of which {sum(each.has_hash for each in artifacts)} have a hash",
+    )
+    yield "Container", run.inventory and run.inventory.container_sha256
+    yield "Seed", str(run.request.seed)
+    for first in run.ranks[:1]:
+        yield "Settings", "\n".join(f"{name}={value}" for name, value in first.settings.items())
+        yield "Final weights", first.weights_sha256
+    yield from run.checksums.items()
+    yield from ((file.name, file.sha256) for file in (run.script, run.notebook) if file)

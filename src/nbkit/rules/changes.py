@@ -8,16 +8,15 @@ from msgspec.structs import replace
 from packaging.utils import canonicalize_name, canonicalize_version
 
 from nbkit.model.assessment import Assessment
-from nbkit.model.finding import Finding
+from nbkit.model.comparison import Change
+from nbkit.model.finding import Finding, worst_first
+from nbkit.model.inventory import Inventory
 from nbkit.model.stack import Component, Package
 from nbkit.rules.headline import deciding_sentence
 from nbkit.rules.wording import count
 
-
-class Change(Struct, frozen=True):
-    name: str
-    before: str | None  # None where it is absent
-    after: str | None
+_OF_FILES_ALONE = ("open-pins", "unverified-source", "local-path", "retired-channel")
+_OF_A_COMPARISON = ("results-differ", "slower-than-baseline")
 
 
 class Difference(Struct, frozen=True):
@@ -43,6 +42,36 @@ def difference(variant: str, before: Assessment | None, after: Assessment | None
         subject, headline=headline, findings=brought, stack=replace(subject.stack, variant=variant)
     )
     return Difference(judged, components, packages, cleared)
+
+
+def with_drift(found: Difference, before: Assessment, inventory: Inventory) -> Difference:
+    """Where B is an environment, what A left open has not changed by being settled."""
+    from nbkit.rules.drift import drift, judge_drift
+
+    changes, after = drift(before.stack, inventory.artifacts), found.after
+    findings = worst_first([*judge_drift(before.stack, changes, inventory), *after.findings])
+    names = {each.package.name: name for side in (before, after) for name, each in side.components.items()}
+    components = tuple(replace(each, name=names[each.name]) for each in changes if each.name in names)
+    removed, added = (sum(not getattr(each, side) for each in changes) for side in ("after", "before"))
+    tally = f"{added} added, {removed} removed and {len(changes) - added - removed} changed"
+    drifted = f"Packages: {tally}." if changes else f"The packages are those of {before.stack.name}."
+    headline = f"{drifted} {deciding_sentence(findings, after.strict)}Nothing was installed or run."
+    packages = tuple(each for each in changes if each.name not in names)
+    cleared = tuple(each for each in found.cleared if each.id not in _OF_FILES_ALONE)
+    return Difference(replace(after, findings=findings, headline=headline), components, packages, cleared)
+
+
+def run_difference(before: Assessment, after: Assessment) -> Difference:
+    """`after` has been judged with `before` as its baseline."""
+    installed = (
+        replace(each, stack=(each.run and each.run.installed) or each.stack) for each in (before, after)
+    )
+    found = difference("", *installed)
+    passed = [each for each in after.findings if each.id in _OF_A_COMPARISON and not each.needs_attention]
+    cause = deciding_sentence(found.after.findings, after.strict)
+    headline = cause + " ".join(each.message for each in passed)
+    findings = (*found.after.findings, *passed)
+    return replace(found, after=replace(after, headline=headline.strip(), findings=findings))
 
 
 def _identity(finding: Finding) -> object:

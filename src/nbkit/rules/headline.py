@@ -17,17 +17,27 @@ def deciding_sentence(findings: tuple[Finding, ...], strict: bool) -> str:
 
 
 def run_headline(run: RunRecord, findings: tuple[Finding, ...]) -> str:
+    """With what became of the comparison and of the user's own work, which are why it was run."""
     cause = deciding_sentence(findings, run.request.strict)
+    passed = {each.id: f"{each.message} " for each in findings if each.status == "pass"}
+    told = "".join(passed.get(id, "") for id in ("results-differ", "script-failed", "own-notebook-failed"))
+    return cause + told + _reach(run, findings, has_cause=bool(cause))
+
+
+def _reach(run: RunRecord, findings: tuple[Finding, ...], has_cause: bool) -> str:
+    if run.script_pass and not run.launch:
+        return "nbkit's own proofs were not run."
     if not run.launch:
         is_waiting = bool(run.job and not run.job.is_over)
-        return f"{cause or 'Nothing stands in the way so far. '}Nothing was trained{' yet' * is_waiting}."
+        clear = "Nothing stands in the way so far. " * (not has_cause)
+        return f"{clear}Nothing was trained{' yet' * is_waiting}."
     plan = run.launch.plan
     injected = f" The fault `{plan.inject}` was injected on purpose." if plan.inject else ""
     finished = run.ranks and all(rank.finished for rank in run.ranks)
     if stoppage_of(run) or not finished or any(finding.status == "fail" for finding in findings):
         rest = ", without the suspect ones" * (plan.nodes < run.request.nodes)
-        return f"{cause}Tried on {plan}{rest}.{injected}"
-    return cause + _success(run, plan) + injected
+        return f"Tried on {plan}{rest}.{injected}"
+    return _success(run, plan) + injected
 
 
 def _success(run: RunRecord, plan: Plan) -> str:

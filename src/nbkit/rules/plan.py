@@ -9,7 +9,7 @@ from nbkit.model.finding import Check, Finding
 from nbkit.model.node import Node
 from nbkit.model.request import Request
 from nbkit.model.training import Plan
-from nbkit.payload.plan import ENGINES, lack, make_plan
+from nbkit.payload.plan import ENGINES, lack, make_plan, script_plan
 from nbkit.rules.gpu import CPU_BUILD
 from nbkit.rules.resources import GPUS_ABSENT
 from nbkit.rules.wording import count, listing
@@ -26,6 +26,11 @@ def plan_training(request: Request, node: Node, probe: Probe) -> Plan | None:
     return msgspec.convert(plan, Plan) if plan else None
 
 
+def plan_script(request: Request, node: Node, probe: Probe) -> Plan:
+    facts = map(msgspec.to_builtins, (request, node.gpus or (), probe.frameworks))
+    return msgspec.convert(script_plan(*facts), Plan)
+
+
 def framework_for(plan: Plan, probe: Probe) -> Framework:
     name = ENGINES[plan.engine].framework
     return probe.framework(name) or Framework(name)
@@ -40,7 +45,8 @@ def horovod_has(part: str, plan: Plan, probe: Probe) -> bool:
 def judge_plan(request: Request, node: Node, probe: Probe) -> Iterator[Finding]:
     plan, gpus = plan_training(request, node, probe), len(node.gpus or ())
     if not plan:
-        yield _no_engine(request.engine, probe)
+        no_engine = _no_engine(request.engine, probe)
+        yield NO_ENGINE.skipped(no_engine.message) if request.script and not request.engine else no_engine
         return
     framework, needs = framework_for(plan, probe), ENGINES[plan.engine]
     if gpus and request.gpus != 0 and not framework.cuda_build:

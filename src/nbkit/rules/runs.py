@@ -14,8 +14,10 @@ from nbkit.model.versions import spec_of, split_version
 from nbkit.readers.provided import UNSEEN
 from nbkit.rules.attendance import is_one_world
 from nbkit.rules.case import Case
+from nbkit.rules.comparison import compare, judge_comparison, judge_regressions
 from nbkit.rules.components import components_of
 from nbkit.rules.coverage import NO_HOROVOD
+from nbkit.rules.drift import judge_edits
 from nbkit.rules.fabric import judge_fabric
 from nbkit.rules.gpu import CPU_BUILD
 from nbkit.rules.headline import run_headline
@@ -24,6 +26,7 @@ from nbkit.rules.hosts import judge_differences, nodes_of
 from nbkit.rules.imports import judge_imports
 from nbkit.rules.jobs import judge_job
 from nbkit.rules.own_logs import with_log_findings
+from nbkit.rules.own_work import judge_own_work
 from nbkit.rules.pairs import judge_pairs
 from nbkit.rules.plan import horovod_has, judge_plan, judge_reach, plan_training
 from nbkit.rules.platform import judge_platform
@@ -45,20 +48,31 @@ def assess_run(run: RunRecord, expect_training: bool = True) -> Assessment:
             *by_tables,
             *judge_health(nodes),
             *with_log_findings(run, [*observed, *_training(run)]),
+            *judge_edits(run.inventory, run.stack),
             *judge_fabric(nodes),
             *judge_differences(nodes),
             *remarks,
             *judge_reproducibility(Case(run.stack, Node())),
         ]
     )
+    comparison = None
+    if expect_training:
+        is_barred = any(finding.bars_a_pass for finding in findings)
+        findings = worst_first([*findings, *judge_own_work(run, is_barred)])
+        if baseline := run.baseline:
+            comparison = compare(baseline, run)
+            regressions = judge_regressions(assess_run(baseline).findings, findings)
+            findings = worst_first([*findings, *regressions, *judge_comparison(comparison, baseline, run)])
     headline = run_headline(run, findings)
     if _is_ruled_out(run, by_tables):
         headline += " Nothing was downloaded; --force tries anyway."
     if expect_training and not run.launch:
         # Where another finding already says why, this one should not ask for attention too.
-        report = NOT_TRAINED.left_open if _is_clear(run, by_tables, observed) else NOT_TRAINED.skipped
+        is_unexplained = _is_clear(run, by_tables, observed) and not run.script_pass
+        report = NOT_TRAINED.left_open if is_unexplained else NOT_TRAINED.skipped
         findings = worst_first([*findings, report("The training pass was not run.")])
-    return Assessment(headline, findings, run.request.strict, run.stack, _components(run), run.node, run)
+    strict, components = run.request.strict, _components(run)
+    return Assessment(headline, findings, strict, run.stack, components, run.node, run, comparison=comparison)
 
 
 def can_go_on(run: RunRecord) -> bool:
@@ -97,7 +111,9 @@ def _by_the_tables(run: RunRecord, nodes: Sequence[Node]) -> Iterator[Finding]:
         if run.probe and (finding.id == NO_HOROVOD.id or (finding.id == CPU_BUILD.id and not target)):
             continue  # the stack itself has now said what it holds
         # Training here answers what the tables could not, though not for another node.
-        yield replace(finding, leaves_open=False) if run.launch and not target else finding
+        yield (
+            replace(finding, leaves_open=False) if (run.launch or run.script_pass) and not target else finding
+        )
 
 
 def _as_observed(run: RunRecord, nodes: Sequence[Node]) -> Iterator[Finding]:

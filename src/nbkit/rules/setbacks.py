@@ -10,6 +10,7 @@ UNSOLVABLE = Check("stack-unsolvable")
 OFFLINE = Check("no-network", ("network",))
 BUILD_FAILED = Check("pip-install-failed")
 INSTALL_FAILED = Check("install-stopped")
+WRONG_HASH = Check("wrong-checksum")
 DEADLINE = Check("deadline-passed")
 INTERRUPTED = Check("interrupted")
 ABANDONED = Check("run-not-finished")
@@ -66,6 +67,13 @@ def judge_setback(setback: Setback, stack_name: str) -> Finding:
                 f"Installing {stack_name} stopped part-way, and nothing of it was kept.",
                 evidence=tail,
                 fix="Try again. If the disk is full or read-only, point NBKIT_CACHE at another.",
+            )
+        case "checksum":
+            return WRONG_HASH.failed(
+                f"A package of {stack_name} is not the file that was locked, so nothing was installed.",
+                evidence=head,
+                fix="Try again, in case the download was damaged. Otherwise the lock or the channel has been "
+                "changed: find out which before you lock anew.",
             )
         case "deadline":
             return DEADLINE.failed(

@@ -7,12 +7,10 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from nbkit.environments.catalogue import default_stack, find_stack
 from nbkit.knowledge.tables import tables
 from nbkit.model.assessment import Assessment
-from nbkit.model.errors import InputError
 from nbkit.model.node import Node, Target
 from nbkit.model.stack import Stack
 from nbkit.readers.stacks import only_variant, read_stacks
 from nbkit.rules.case import Case
-from nbkit.rules.changes import Difference, difference
 from nbkit.rules.stacks import assess_stack, assess_together
 from nbkit.steps.target import described_node
 
@@ -25,29 +23,11 @@ def check_stack(stack: str | None, target: Target, variant: str | None, strict: 
         path = default_stack(node) if stack is None else find_stack(stack)
         return [only_variant(read_stacks(path, arch), variant)]
 
-    (results,) = _assess(read, target, strict)
+    (results,) = assess_files(read, target, strict)
     return assess_together(results)
 
 
-def diff_stacks(old: str, new: str, target: Target, variant: str | None, strict: bool) -> list[Difference]:
-    """Variants are paired by name; a stack without any is set beside each of the other's."""
-
-    def read(arch: str | None, node: FindNode) -> Files:
-        files = [read_stacks(find_stack(name), arch) for name in (old, new)]
-        if variant is not None and not any(stacks[0].variant for stacks in files):
-            raise InputError(f"neither {old} nor {new} has variants")
-        return [only_variant(stacks, variant) if stacks[0].variant else stacks for stacks in files]
-
-    before, after = (
-        {each.stack.variant: each for each in results} for results in _assess(read, target, strict)
-    )
-    names = [name for name in {**before, **after} if name] or [""]
-    return [
-        difference(name, before.get(name, before.get("")), after.get(name, after.get(""))) for name in names
-    ]
-
-
-def _assess(
+def assess_files(
     read: Callable[[str | None, FindNode], Files], target: Target, strict: bool
 ) -> list[list[Assessment]]:
     if described := described_node(target):

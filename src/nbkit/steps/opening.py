@@ -15,11 +15,15 @@ from nbkit.environments.catalogue import default_stack, find_stack, runnable_sta
 from nbkit.environments.provide import foreseen
 from nbkit.launch.cluster import script_for
 from nbkit.launch.node_probe import probe_node
+from nbkit.launch.payload import payload_sha256
 from nbkit.launch.placement import allocated_nodes, place
 from nbkit.model.errors import InputError
 from nbkit.model.node import Node, Target
 from nbkit.model.request import Request
 from nbkit.model.run import RunRecord
+from nbkit.rules.numbers import obstacle
+from nbkit.steps.jobs import existing_run
+from nbkit.steps.own_work import own_notebook, own_script
 from nbkit.steps.target import described_node
 from nbkit.store.run_folder import RunFolder, folder_name
 from nbkit.store.settings import settings
@@ -27,13 +31,16 @@ from nbkit.store.settings import settings
 _FOR_THE_QUEUE = ("partition", "account", "walltime", "sbatch")
 
 
-def prepare_run(stack: str | None, options: Mapping[str, Any], target: Target) -> RunRecord:
-    """Bad input is refused here, before anything is written."""
+def prepare_run(
+    stack: str | None, options: Mapping[str, Any], target: Target, is_usual: bool = True
+) -> RunRecord:
+    """Bad input is refused here, before anything is written. Only a usual run takes the settings' target."""
     given, defaults = _given(options), _given(msgspec.to_builtins(settings().defaults))
     defaults.pop("stack", None)
     usual_target = defaults.pop("target", None)
-    target = replace(target, target=target.target or usual_target)
-    request = Request(**defaults | _share_of_allocation(given) | given)
+    target = replace(target, target=target.target or (usual_target if is_usual else None))
+    baseline = _baseline(Request(baseline=given.get("baseline")).baseline)
+    request = Request(**defaults | _share_of_allocation(given) | _as_in(baseline, given) | given)
     described, here = described_node(target), cache(probe_node)
     placement = place(request, any(name in given for name in _FOR_THE_QUEUE), lambda: len(here().gpus or ()))
     if request.detach and placement != "queue":
@@ -47,7 +54,37 @@ def prepare_run(stack: str | None, options: Mapping[str, Any], target: Target) -
     wants_gpus = bool(request.gpus) and placement == "queue"
     chosen = runnable_stack(default_stack(node_to_suit, wants_gpus) if stack is None else stack)
     started = datetime.now().astimezone().isoformat(timespec="seconds")
-    return RunRecord(__version__, started, request, chosen, target, described, placement=placement)
+    return RunRecord(
+        __version__,
+        started,
+        request,
+        chosen,
+        target,
+        described,
+        placement=placement,
+        checksums={"payload": payload_sha256()},
+        script=own_script(request),
+        notebook=own_notebook(request),
+        baseline=baseline,
+    )
+
+
+def _baseline(name: str | None) -> RunRecord | None:
+    if name is None:
+        return None
+    baseline = existing_run(Path(os.path.expanduser(name))).load()
+    if obstacle(baseline, baseline):
+        raise InputError(f"{name} cannot be a baseline, since it did not train to the end")
+    return replace(baseline, baseline=None)
+
+
+def _as_in(baseline: RunRecord | None, given: Mapping[str, Any]) -> dict[str, Any]:
+    """What makes the two comparable. The engine is left open, since it may be what has changed."""
+    if not baseline:
+        return {}
+    sizes = {name: baseline.shape[name] for name in ("ranks", "gpus", "nodes")}
+    is_resized = any(given.get(name, size) != size for name, size in sizes.items())
+    return {"seed": baseline.request.seed, "size": baseline.request.size, **({} if is_resized else sizes)}
 
 
 def _share_of_allocation(given: Mapping[str, Any]) -> dict[str, Any]:
@@ -61,10 +98,15 @@ def _share_of_allocation(given: Mapping[str, Any]) -> dict[str, Any]:
     return {"nodes": next(fitting, nodes)}
 
 
-def start_run(run: RunRecord, out: Path | None) -> RunFolder:
+def start_run(run: RunRecord, out: Path | None, own_files_in: RunFolder | None = None) -> RunFolder:
     if run.placement != "here" and not str((out or Path()).resolve()).isprintable():
         raise InputError("a job cannot use a folder with a line break or control character in its path")
     folder = RunFolder.create(out, run.stack.name)
+    for kind, file in (("script", run.script), ("notebook", run.notebook)):
+        if file:
+            folder.keep_copy(
+                kind, file, own_files_in.path / kind / file.name if own_files_in else Path(file.path)
+            )
     folder.save(run)
     return folder
 
@@ -93,6 +135,9 @@ def join_run(folder: RunFolder, stack: str | None, options: Mapping[str, Any], t
 def _given(options: Mapping[str, Any]) -> dict[str, Any]:
     """papermill and TOML make numbers of `30` and of an account called `1234`."""
     given = {name: value for name, value in options.items() if value is not None}
+    texts = (*_FOR_THE_QUEUE, "baseline", "script", "notebook")
     return given | {
-        name: str(given[name]) for name in _FOR_THE_QUEUE if type(given.get(name)) in (int, float)
+        name: str(value)
+        for name, value in given.items()
+        if name in texts and (type(value) in (int, float) or isinstance(value, os.PathLike))
     }

@@ -3,15 +3,17 @@
 import os
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 from nbkit.environments.catalogue import runnable_stack
 from nbkit.environments.install import InstallError
+from nbkit.environments.inventory import take_inventory
 from nbkit.environments.provide import provide
 from nbkit.launch import cluster, local
 from nbkit.launch.node_probe import probe_node
-from nbkit.launch.payload import Stuck
+from nbkit.launch.notebook import execute_notebook
+from nbkit.launch.payload import Stuck, relaying_script
 from nbkit.model.errors import InputError
 from nbkit.model.node import Node, Target
 from nbkit.model.run import RunRecord, Setback
@@ -20,8 +22,8 @@ from nbkit.report import rank_tables, tables
 from nbkit.report.files import write_reports
 from nbkit.report.report import Report
 from nbkit.report.table import Table
-from nbkit.rules.plan import plan_training
 from nbkit.rules.runs import assess_run, can_go_on
+from nbkit.rules.setbacks import stoppage_of
 from nbkit.steps.jobs import catch_up
 from nbkit.steps.opening import join_run, prepare_run, start_run
 from nbkit.store.files import is_disk_full, log_to
@@ -46,6 +48,7 @@ class Run:
         engine: str | None = None,
         size: str | None = None,
         inject: str | None = None,
+        seed: int | None = None,
         timeout: float | None = None,
         target: str | os.PathLike[str] | None = None,
         strict: bool | None = None,
@@ -56,25 +59,18 @@ class Run:
         sbatch: str | None = None,
         pairs: bool | None = None,
         detach: bool | None = None,
+        baseline: str | os.PathLike[str] | None = None,
+        script: str | os.PathLike[str] | None = None,
+        notebook: str | os.PathLike[str] | None = None,
+        parameters: dict[str, object] | None = None,
         out: str | os.PathLike[str] | None = None,
     ) -> None:
         options = dict(
-            ranks=ranks,
-            gpus=gpus,
-            nodes=nodes,
-            engine=engine,
-            size=size,
-            inject=inject,
-            timeout=timeout,
-            strict=strict,
-            force=force,
-            partition=partition,
-            account=account,
-            walltime=walltime,
-            sbatch=sbatch,
-            pairs=pairs,
-            detach=detach,
-        )
+            ranks=ranks, gpus=gpus, nodes=nodes, engine=engine, size=size, inject=inject, seed=seed,
+            timeout=timeout, strict=strict, force=force, partition=partition, account=account,
+            walltime=walltime, sbatch=sbatch, pairs=pairs, detach=detach, baseline=baseline, script=script,
+            notebook=notebook, parameters=parameters,
+        )  # fmt: skip
         # papermill turns `-p out 2027` into a number.
         name, node = (None if each is None else str(each) for each in (stack, target))
         path = None if out is None else Path(os.path.expanduser(str(out))).resolve()
@@ -117,7 +113,8 @@ class Run:
                 with log_to(self._folder.log("install")) as log:
                     environment = provide(stack, here, run.target_node, log)
                 installed = read_installed(Path(environment.prefix)) if environment.prefix else None
-                self._folder.note(environment=environment, installed=installed)
+                inventory = take_inventory(environment.prefix, environment.container)
+                self._folder.note(environment=environment, installed=installed, inventory=inventory)
         return self.report().stack
 
     def probe_stack(self) -> Table:
@@ -133,18 +130,16 @@ class Run:
         return tables.probe_table(self._record.probe)
 
     def train(self) -> Table:
-        """Run the training pass, once."""
+        """Run the training pass, once; then the user's own script and notebook."""
         if not self._record.probe:
             self.probe_stack()
         with self._step() as run:
-            plan = run.node and run.probe and plan_training(run.request, run.node, run.probe)
-            if run.environment and run.placement != "here" and can_go_on(run):
-                cluster.train(run.environment, run, self._folder)
-            elif run.environment and plan and can_go_on(run):
-                say(
-                    f"Training on {plan} with {plan.engine}{f', injecting {plan.inject}' * bool(plan.inject)}"
-                )
-                local.train(run.environment, run, self._folder, plan)
+            if run.environment and can_go_on(run):
+                with relaying_script(self._folder) if run.script else nullcontext():
+                    launch = local.start_passes if run.placement == "here" else cluster.train
+                    launch(run.environment, run, self._folder)
+                if run.notebook and not stoppage_of(self._record):
+                    execute_notebook(run.notebook, run.environment, run, self._folder)
             self._folder.note()  # which fails if the ranks have met a full disk
         return rank_tables.ranks_table(self._record.ranks)
 
@@ -168,7 +163,12 @@ class Run:
     def _step(self) -> Iterator[RunRecord]:
         """Gives the facts so far, and records whatever stops the step short."""
         run = self._record
-        if run.launch or run.job or any((self.folder / name).exists() for name in ("job.sh", "report.json")):
+        if (
+            run.launch
+            or run.script_pass
+            or run.job
+            or any((self.folder / name).exists() for name in ("job.sh", "report.json"))
+        ):
             raise InputError(
                 f"the run in {self.folder} is over or under way; start a new one, with another `out` or none"
             )

@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from nbkit.environments.cache import Slot, slots
 from nbkit.environments.catalogue import named_stacks, runnable_stack
+from nbkit.environments.install import no_log
 from nbkit.environments.provide import provide
 from nbkit.launch.node_probe import probe_node
 from nbkit.model.environment import Environment
@@ -44,10 +45,10 @@ def _named(name: str, path: Path) -> Listed:
     return Listed(name, stack.path, stack.title)
 
 
-def create_stack(stack: Stack, target: Target) -> Environment:
+def create_stack(stack: Stack, target: Target, anew: bool) -> Environment:
     described, here = described_node(target), probe_node()
     if described and described.arch not in (None, here.arch):
         raise InputError(
             f"the target is {described.arch}, and a stack can be installed only on its own kind of CPU"
         )
-    return provide(stack, here, described, log=lambda line: None)
+    return provide(stack, here, described, no_log, anew)

@@ -8,6 +8,7 @@ import msgspec
 from nbkit.model.environment import Probe
 from nbkit.model.job import Pairs
 from nbkit.model.node import Node
+from nbkit.model.own_work import NotebookPass, ScriptPass
 from nbkit.model.training import Launch, Rank
 from nbkit.payload.files import read
 from nbkit.payload.journal import Facts, read_journal
@@ -23,31 +24,34 @@ def read_evidence(run: Path) -> dict[str, Any]:
     """As fields of a `RunRecord`."""
     redactor = Redactor()
 
-    def typed(facts: Facts, kind: type) -> Any:
-        return msgspec.convert(redactor.data(facts), kind)
+    def typed(facts: Facts, kind: type, sign: str) -> Any:
+        return msgspec.convert(redactor.data(facts), kind) if sign in facts else None
 
-    node, launch, probe = (
-        read_journal(run / "probes/node.jsonl"),
-        read_journal(run / "launch.jsonl"),
-        read_probe(run),
-    )
-    pairs = read_journal(run / "pairs.jsonl")
-    journals = map(_rank_facts, sorted(run.glob("ranks/*.jsonl")))
-    ranks = (typed(facts, Rank) for facts in journals if "host" in facts)
-    logs = [*sorted(run.glob("logs/*.log")), *sorted(run.glob("ranks/*.nccl"))]
+    def one_pass(folder: Path) -> dict[str, Any]:
+        paths = [*sorted(folder.glob("logs/*.log")), *sorted(folder.glob("ranks/*.nccl"))]
+        logs = {str(path.relative_to(folder)): redactor.text(_start_of(path)) for path in paths}
+        journals = (_rank_facts(path, logs) for path in sorted(folder.glob("ranks/*.jsonl")))
+        ranks = filter(None, (typed(facts, Rank, "host") for facts in journals))
+        return {
+            "launch": typed(read_journal(folder / "launch.jsonl"), Launch, "plan"),
+            "ranks": tuple(sorted(ranks, key=lambda rank: rank.number)),
+            "logs": logs,
+        }
+
+    node, probe, script = read_journal(run / "probes/node.jsonl"), read_probe(run), one_pass(run / "script")
     return {
-        **({"node": typed(node, Node)} if node else {}),
-        "probe": typed(probe, Probe) if "python" in probe or "error" in probe else None,
-        "launch": typed(launch, Launch) if "plan" in launch else None,
-        "ranks": tuple(sorted(ranks, key=lambda rank: rank.number)),
-        "pairs": typed(pairs, Pairs) if "hosts" in pairs else None,
+        **({"node": typed(node, Node, "name")} if node else {}),
+        **one_pass(run),
+        "probe": typed(probe, Probe, "python") or typed(probe, Probe, "error"),
+        "pairs": typed(read_journal(run / "pairs.jsonl"), Pairs, "hosts"),
         "unseen": tuple(line.partition(" ")[::2] for line in read(run / "unseen.txt").splitlines()),
-        "logs": {str(path.relative_to(run)): redactor.text(_start_of(path)) for path in logs},
+        "script_pass": script["launch"] and ScriptPass(**script),
+        "notebook_pass": typed(read_journal(run / "notebook/outcome.jsonl"), NotebookPass, "in_stack"),
     }
 
 
-def _rank_facts(journal: Path) -> Facts:
-    nccl = read(journal.with_suffix(".nccl"))
+def _rank_facts(journal: Path, logs: dict[str, str]) -> Facts:
+    nccl = logs.get(f"ranks/{journal.stem}.nccl")
     return {**read_minded(journal), "nccl": msgspec.to_builtins(read_nccl_log(nccl)) if nccl else None}
 
 

@@ -4,6 +4,7 @@ import itertools
 import json
 import os
 import re
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -11,10 +12,12 @@ from datetime import datetime
 from pathlib import Path
 
 import msgspec
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from nbkit.model.errors import InputError
+from nbkit.model.own_work import OwnFile
 from nbkit.model.run import RunRecord, Setback
+from nbkit.payload.lease import Lease
 from nbkit.store.evidence import read_evidence
 from nbkit.store.files import write_atomically
 from nbkit.store.secrets import Redactor
@@ -23,10 +26,13 @@ FORMAT = 1
 _OURS = (
     *("run.json", "report.json", "report.html", "junit.xml", "launch.jsonl", "lease", ".reserve"),
     *("job.sh", "rank.sh", "job.exit", "hosts.txt", "unseen.txt", "launcher.exit", "pairs.jsonl"),
-    *("logs", "payload", "probes", "ranks", "pairs"),
+    *("logs", "payload", "probes", "ranks", "pairs", "script", "notebook", "baseline.json", "stack-lock.yml"),
 )
 _RESERVE_BYTES = 2_000_000  # held back, so that there is room for a report when the disk fills up
-_EVIDENCE = ("probe", "launch", "ranks", "pairs", "unseen", "logs")
+_KEPT_APART = (
+    *("probe", "launch", "ranks", "pairs", "unseen", "logs"),
+    *("script_pass", "notebook_pass", "baseline"),
+)
 
 
 @dataclass(frozen=True)
@@ -61,11 +67,17 @@ class RunFolder:
         return self.path / "logs" / f"{name}.log"
 
     def save(self, record: RunRecord) -> None:
-        facts = msgspec.to_builtins(replace(record, probe=None, launch=None, ranks=(), pairs=None, logs={}))
-        ours = {key: value for key, value in facts.items() if key not in _EVIDENCE}
-        write_atomically(
-            self.path / "run.json", json.dumps({"format": FORMAT, **Redactor().data(ours)}, indent=1)
-        )
+        notes = {key: value for key, value in asdict(record).items() if key not in _KEPT_APART}
+        self._write("run.json", notes, indent=1)
+        if record.baseline:
+            self._write("baseline.json", asdict(record.baseline))
+
+    def keep_copy(self, kind: str, file: OwnFile, source: Path) -> None:
+        """Of the user's script or notebook."""
+        (self.path / kind).mkdir()
+        shutil.copyfile(source, self.path / kind / file.name)
+        if kind == "script":
+            self._write("script/script.json", asdict(file))
 
     def note(self, **facts: object) -> None:
         self.save(replace(self.load_notes(), **facts))
@@ -75,22 +87,39 @@ class RunFolder:
         self.release_reserve()
         self.note(setback=self.load_notes().setback or setback)
 
+    @property
+    def leases(self) -> list[Lease]:
+        return [Lease(self.path), Lease(self.path / "script")]
+
+    def withdraw_leases(self) -> None:
+        for lease in self.leases:
+            lease.withdraw()
+
     def release_reserve(self) -> None:
         (self.path / ".reserve").unlink(missing_ok=True)
 
     def load(self) -> RunRecord:
         with self._reading():
-            return replace(self.load_notes(), **read_evidence(self.path))
+            baseline = self._read("baseline.json") if (self.path / "baseline.json").exists() else None
+            return replace(self.load_notes(), baseline=baseline, **read_evidence(self.path))
 
     def load_notes(self) -> RunRecord:
         """What nbkit itself has noted, without the payload's evidence, which can be large."""
         with self._reading():
-            facts = dict(json.loads((self.path / "run.json").read_bytes()))
-            if facts.get("format") != FORMAT:
-                raise InputError(
-                    f"{self.path} has run format {facts.get('format')}; this nbkit reads format {FORMAT}"
-                )
-            return msgspec.convert(facts, RunRecord)
+            return self._read("run.json")
+
+    def _write(self, name: str, facts: dict[str, object], indent: int | None = None) -> None:
+        shown = Redactor().data(msgspec.to_builtins(facts))
+        write_atomically(self.path / name, json.dumps({"format": FORMAT, **shown}, indent=indent))
+
+    def _read(self, name: str) -> RunRecord:
+        facts = dict(json.loads((self.path / name).read_bytes()))
+        if facts.get("format") != FORMAT:
+            raise InputError(
+                f"{self.path} has run format {facts.get('format')}; this nbkit reads format {FORMAT}, "
+                "so a newer one is needed"
+            )
+        return msgspec.convert(facts, RunRecord)
 
     @contextmanager
     def _reading(self) -> Iterator[None]:

@@ -33,6 +33,11 @@ def without_secrets(variables: Mapping[str, str]) -> dict[str, str]:
     }
 
 
+def without_credentials(url: str) -> str:
+    """Still an address, for whoever has credentials of their own."""
+    return re.sub(r"(?<=://)(?!git@)[^/\s]*@|/t/[\w*-]{3,}(?=/)|\?[^#]*", "", url)
+
+
 class Redactor:
     """Masks credentials in URLs, and the values of this process's secret variables."""
 

@@ -40,6 +40,7 @@ def take_device(local_rank: int, on_gpu: bool) -> Optional[int]:
     # Where the launcher shows each rank a single GPU, that is its own.
     index: int = local_rank % torch.cuda.device_count()
     torch.cuda.set_device(index)
+    torch.backends.cudnn.deterministic = True
     # TF32 keeps 10 bits of mantissa: too few to match the reference.
     for backend in (torch.backends.cudnn, getattr(torch.backends.cuda, "matmul", None)):
         if hasattr(backend, "allow_tf32"):

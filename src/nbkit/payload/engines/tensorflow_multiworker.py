@@ -1,13 +1,12 @@
 """TensorFlow's own MultiWorkerMirroredStrategy."""
 
-import json
 import os
 from functools import partial
 from typing import Any, Callable, List, Tuple
 
 import tensorflow as tf
 
-from ..place import Place, local_rank
+from ..place import Place, local_rank, local_size, tensorflow_config
 from ..workload import Array, Network, Tensor
 from .interface import Model
 from .on_tensorflow import TensorFlowEngine, TensorFlowModel, take_device
@@ -19,16 +18,14 @@ class TensorFlowMultiWorker(TensorFlowEngine):
         self.gpu = take_device(local_rank(peers, place.rank), on_gpu)
         for name in ("http_proxy", "https_proxy", "grpc_proxy"):  # gRPC would send the ranks through it
             os.environ.pop(name, None)
-        workers = [f"{peer.host}:{peer.port}" for peer in peers]
-        task = {"type": "worker", "index": place.rank}
-        os.environ["TF_CONFIG"] = json.dumps({"cluster": {"worker": workers}, "task": task})
+        os.environ["TF_CONFIG"] = tensorflow_config(peers, place.rank)
         ways = tf.distribute.experimental.CommunicationImplementation
         self.backend, way = ("grpc", ways.RING) if self.gpu is None else ("nccl", ways.NCCL)
         self._strategy = tf.distribute.MultiWorkerMirroredStrategy(
             communication_options=tf.distribute.experimental.CommunicationOptions(implementation=way)
         )
         self.rank, self.size = self._strategy.cluster_resolver.task_id, self._strategy.num_replicas_in_sync
-        self.local_size = sum(peer.host == peers[place.rank].host for peer in peers)
+        self.local_size = local_size(peers, place.rank)
         self._allreduce = self._compiled(lambda replica, tensor: replica.all_reduce("SUM", tensor))
         self._allgather = self._compiled(lambda replica, tensor: replica.all_gather(tensor, 0))
 

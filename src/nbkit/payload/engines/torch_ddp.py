@@ -6,7 +6,7 @@ from typing import Any, Tuple
 import torch
 import torch.distributed as dist
 
-from ..place import Place, local_rank
+from ..place import Place, local_rank, local_size
 from ..workload import Tensor
 from .on_torch import TorchEngine, take_device
 
@@ -21,7 +21,7 @@ class TorchDdp(TorchEngine):
         store = f"tcp://{peers[0].host}:{peers[0].port}"
         dist.init_process_group(self.backend, store, rank=place.rank, world_size=place.size)
         self.rank, self.size = dist.get_rank(), dist.get_world_size()
-        self.local_size = sum(peer.host == peers[place.rank].host for peer in peers)
+        self.local_size = local_size(peers, place.rank)
 
     def allreduce(self, tensor: Tensor) -> Tensor:
         dist.all_reduce(tensor)

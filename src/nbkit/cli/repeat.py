@@ -1,0 +1,92 @@
+"""nbkit lock and reproduce"""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from nbkit.cli.options import (
+    AccountOption,
+    ArchOption,
+    DriverOption,
+    Format,
+    FormatOption,
+    GpuModelOption,
+    OutOption,
+    PartitionOption,
+    SbatchOption,
+    StrictOption,
+    TargetOption,
+    WalltimeOption,
+)
+from nbkit.cli.results import RunArgument, conclude, stopped_by_install
+from nbkit.model.errors import InputError
+
+
+def lock(
+    stack: Annotated[
+        str, typer.Argument(metavar="STACK", help="A name in envs/, a file, an environment or a run folder.")
+    ],
+    out: Annotated[Path | None, typer.Option(metavar="FILE", help="By default ./NAME-lock.yml.")] = None,
+    target: TargetOption = None,
+    arch: ArchOption = None,
+    driver: DriverOption = None,
+    gpu_model: GpuModelOption = None,
+    force: Annotated[bool, typer.Option("--force", help="Replace a lock that is there.")] = False,
+    strict: StrictOption = False,
+    format: FormatOption = Format.text,
+) -> None:
+    """Pin every package to one file and its hash."""
+    from nbkit.model.finding import EXIT_CODES
+    from nbkit.model.node import Target
+    from nbkit.report.as_json import json_text, judgement_object
+    from nbkit.report.terminal import plain, show, verdict_lines
+    from nbkit.steps.lock import write_lock
+
+    with stopped_by_install(stack):
+        path, judgement = write_lock(stack, Target(target, arch, driver, gpu_model), out, force, strict)
+    if format is Format.json:
+        print(json_text({**judgement_object(judgement), "lock": str(path.absolute())}), end="")
+    else:
+        show([*verdict_lines(judgement)[:-1], plain(f"Lock: {path}")])
+    raise typer.Exit(EXIT_CODES[judgement.verdict])
+
+
+def reproduce(
+    run: RunArgument,
+    yes: Annotated[
+        bool, typer.Option("--yes", "-y", help="Do not ask before installing and running.")
+    ] = False,
+    out: OutOption = None,
+    partition: PartitionOption = None,
+    account: AccountOption = None,
+    walltime: WalltimeOption = None,
+    sbatch: SbatchOption = None,
+    strict: StrictOption = False,
+    format: FormatOption = Format.text,
+) -> None:
+    """Rebuild a run's environment, repeat the run, and compare the two."""
+    from tempfile import TemporaryDirectory
+
+    from nbkit.batch.notebooks import carry_out
+    from nbkit.report.terminal import plain, show
+    from nbkit.steps.jobs import existing_run
+    from nbkit.steps.repeat import disclosure, prepare_repeat, start_repeat
+
+    queue = dict(
+        partition=partition, account=account, walltime=walltime, sbatch=" ".join(sbatch or ()) or None
+    )
+    with TemporaryDirectory() as scratch:
+        repeat = prepare_repeat(existing_run(run), Path(scratch), {**queue, "strict": strict})
+    show((plain(line.replace("\n", "\\n")) for line in disclosure(repeat)), stderr=True)
+    if not yes and not _agrees():
+        raise InputError("nothing was installed or run; to go ahead, answer y or give --yes")
+    conclude(carry_out(start_repeat(repeat, out)), format)
+
+
+def _agrees() -> bool:
+    print("Go ahead? [y/N] ", end="", file=sys.stderr, flush=True)
+    answer = sys.stdin.readline() if sys.stdin else ""
+    print(end="\n" * (not answer.endswith("\n")), file=sys.stderr)
+    return answer.strip().lower() in ("y", "yes")

@@ -1,0 +1,84 @@
+"""Solves and installs conda packages, through `conda_worker`."""
+
+import json
+from contextlib import closing
+from pathlib import Path
+from tempfile import NamedTemporaryFile
+from typing import Any
+
+import msgspec
+from tqdm import tqdm
+
+from nbkit.environments.cache import downloads_folder
+from nbkit.environments.install import InstallError, Log, no_log
+from nbkit.environments.mirrors import at_home, at_mirror, mirrored_channel, mirrored_spec
+from nbkit.model.inventory import Artifact
+from nbkit.model.node import Node
+from nbkit.model.platforms import conda_platform
+from nbkit.model.stack import Recipe
+from nbkit.store.secrets import without_credentials
+from nbkit.system.child import own_python, run_child
+from nbkit.system.progress import say, size_text
+
+
+def install_conda(recipe: Recipe, prefix: Path, cuda: str | None, log: Log) -> None:
+    """What is locked is installed as it stands, with no solving."""
+    locked = [at_mirror(each) for each in recipe.locked if each.manager == "conda"]
+    _work(recipe, log, prefix=str(prefix), cuda=cuda or "", locked=locked)
+
+
+def solve_conda(recipe: Recipe, cuda: str | None, node: Node) -> tuple[Artifact, ...]:
+    """Only the channels' indexes are downloaded. Where `node` is silent, this machine stands in."""
+    platform = node.arch and conda_platform(node.arch)
+    solved = _work(recipe, no_log, cuda=cuda or "", platform=platform, glibc=node.glibc)
+    return tuple(at_home(msgspec.structs.replace(each, url=without_credentials(each.url))) for each in solved)
+
+
+def _work(recipe: Recipe, log: Log, **orders: object) -> list[Artifact]:
+    needs_pip = recipe.pip or recipe.build or recipe.locked
+    job = {
+        "channels": [mirrored_channel(name) for name in recipe.channels or ["conda-forge"]],
+        "specs": [*map(mirrored_spec, recipe.conda), "python", *["pip"] * bool(needs_pip)],
+        "downloads": str(downloads_folder()),
+        **orders,
+    }
+    # A file, since a channel's address can hold a token and anyone can read a command line.
+    with NamedTemporaryFile() as file, closing(_News(log)) as news:
+        file.write(msgspec.json.encode(job))
+        file.flush()
+        outcome = run_child([*own_python(f"{__package__}.conda_worker"), file.name], on_line=news.hear)
+    if not news.heard.get("done"):
+        raise InstallError(news.heard.get("setback", "install"), news.heard.get("detail", outcome.tail))
+    return news.solved
+
+
+class _News:
+    """Shows the worker's reports as they come."""
+
+    def __init__(self, log: Log) -> None:
+        self.heard: dict[str, Any] = {}
+        self.solved: list[Artifact] = []
+        self._log = log
+        self._bar: tqdm[Any] | None = None
+
+    def hear(self, line: str) -> None:
+        news: dict[str, Any] = json.loads(line) if line.startswith('{"') else {"detail": line}
+        self.heard |= news
+        if "detail" in news:
+            self._log(news["detail"])
+        elif "solved" in news:
+            self.solved.append(msgspec.convert(news["solved"], Artifact))
+        elif "packages" in news:
+            size, missing = news["download"], news["missing"]  # a lock tells no sizes
+            say(
+                f"{news['packages']} packages, {size_text(size) if size else missing or 'nothing'} to "
+                "download"
+            )
+            if missing:
+                self._bar = tqdm(total=size or None, unit="B", unit_scale=True, mininterval=0.5, ncols=72)
+        elif "received" in news and self._bar is not None:
+            self._bar.update(min(news["received"], self._bar.total or news["received"]) - self._bar.n)
+
+    def close(self) -> None:
+        if self._bar is not None:
+            self._bar.close()

@@ -1,0 +1,39 @@
+"""Takes stock of an environment, so that a run can be repeated."""
+
+import hashlib
+from contextlib import suppress
+from pathlib import Path
+
+from tqdm import tqdm
+
+from nbkit.environments.mirrors import at_home
+from nbkit.environments.seal import edits_of
+from nbkit.model.inventory import Inventory
+from nbkit.payload.files import read
+from nbkit.readers.inventory import read_artifacts
+from nbkit.store.checksums import file_sha256
+from nbkit.store.files import write_atomically
+from nbkit.store.places import cache_folder
+
+
+def take_inventory(prefix: str, container: str = "") -> Inventory:
+    return Inventory(
+        tuple(map(at_home, read_artifacts(Path(prefix)))) if prefix else (),
+        edits_of(Path(prefix)) if prefix else None,
+        _image_sha256(Path(container)) if Path(container).is_file() else "",
+    )
+
+
+def _image_sha256(image: Path) -> str:
+    """An image has gigabytes, so its digest is remembered for as long as the file stays untouched."""
+    status = image.stat()
+    identity = ascii((image.resolve(), status.st_size, status.st_ctime_ns))
+    memo = cache_folder() / "digests" / hashlib.sha256(identity.encode()).hexdigest()
+    if known := read(memo):
+        return known
+    with tqdm(desc="Reading the image", total=status.st_size, unit="B", unit_scale=True, delay=2) as progress:
+        digest = file_sha256(image, progress.update)
+    with suppress(OSError):
+        memo.parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(memo, digest)
+    return digest

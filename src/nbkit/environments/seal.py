@@ -1,0 +1,67 @@
+"""The digest of every file in a cached environment, by which a later edit shows."""
+
+import os
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+from tqdm import tqdm
+
+from nbkit.model.inventory import Edits
+from nbkit.store.checksums import file_sha256
+
+_SEAL = "nbkit-files.msgpack"
+_UNWATCHED = {_SEAL, "nbkit.json", "var", "conda-meta/history"}  # using an environment writes to these
+_READERS = 4
+
+
+def seal_files(prefix: Path) -> None:
+    names = [name for name, _ in _files(prefix)]
+    (prefix / _SEAL).write_bytes(msgspec.msgpack.encode(_digests(prefix, names)))
+
+
+def edits_of(prefix: Path) -> Edits | None:
+    """None if it has no seal. Only files that were touched since it was last found whole are read."""
+    seal = prefix / _SEAL
+    try:
+        sealed = msgspec.msgpack.decode(seal.read_bytes(), type=dict[bytes, str])
+    except (OSError, msgspec.DecodeError):
+        return None
+    # Unlike the date of writing, ctime cannot be set back. It also moves when a sibling links to the file.
+    whole_at, present = seal.stat().st_mtime_ns, dict(_files(prefix))
+    touched = [name for name, ctime in present.items() if ctime >= whole_at and name in sealed]
+    changed = {name for name, digest in _digests(prefix, touched).items() if digest != sealed[name]}
+    groups = (present.keys() - sealed.keys(), sealed.keys() - present.keys(), changed)
+    edits = Edits(*(tuple(name.decode(errors="replace") for name in sorted(group)) for group in groups))
+    if touched and not edits:
+        with suppress(OSError):  # a shared cache is read-only
+            os.utime(seal, ns=(max(present.values()) + 1,) * 2)
+    return edits
+
+
+def _files(prefix: Path, below: bytes = b"") -> Iterator[tuple[bytes, int]]:
+    """Each file's path in the prefix, and when it was last touched."""
+    for entry in list(os.scandir(os.fsencode(prefix) + b"/" + below)):
+        name = below + entry.name
+        if entry.name == b"__pycache__" or os.fsdecode(name) in _UNWATCHED:
+            continue
+        if entry.is_dir(follow_symlinks=False):
+            yield from _files(prefix, name + b"/")
+        else:
+            yield name, entry.stat(follow_symlinks=False).st_ctime_ns
+
+
+def _digests(prefix: Path, names: Sequence[bytes]) -> dict[bytes, str]:
+    def digest(name: bytes) -> str:
+        path = prefix / os.fsdecode(name)
+        with suppress(OSError):
+            return (
+                ascii(path.readlink()) if path.is_symlink() else file_sha256(path) if path.is_file() else ""
+            )
+        return "unreadable"
+
+    with ThreadPoolExecutor(_READERS) as pool:
+        digests = tqdm(pool.map(digest, names), "Checking files", len(names), leave=False, delay=2)
+        return dict(zip(names, digests, strict=True))

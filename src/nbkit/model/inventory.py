@@ -1,0 +1,57 @@
+"""Exactly what an environment holds, and where each package can be had again."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+
+class Artifact(Struct, frozen=True, omit_defaults=True):
+    """One package, down to the file that it was installed from."""
+
+    name: str
+    version: str
+    manager: Literal["conda", "pip"]
+    build: str = ""
+    url: str = ""  # also a folder, or a repository at a commit; empty where pip kept no note of it
+    sha256: str = ""  # of that file
+    md5: str = ""
+    size: int = 0
+    depends: tuple[str, ...] = ()  # conda's specs, or the names of pip's requirements
+    provides: tuple[str, ...] = ()  # what pip calls the contents of a conda package
+    contents: str = ""  # a digest of the files that pip installed
+    hides: str = ""  # the conda package that pip laid this one over
+    is_editable: bool = False
+    is_built: bool = False  # compiled against the rest, so installed after it
+
+    @property
+    def has_hash(self) -> bool:
+        return bool(self.url and (self.sha256 or self.md5))
+
+    @property
+    def is_commit(self) -> bool:
+        return self.url.startswith(("git+", "hg+", "svn+", "bzr+"))
+
+    @property
+    def is_folder(self) -> bool:
+        return self.manager == "pip" and self.url.startswith("file:") and not self.has_hash
+
+    @property
+    def release(self) -> str:
+        return f"{self.version} ({self.build})" if self.build else self.version
+
+
+class Edits(Struct, frozen=True, omit_defaults=True):
+    """How the files of a cached environment differ from those that nbkit installed."""
+
+    added: tuple[str, ...] = ()
+    removed: tuple[str, ...] = ()
+    changed: tuple[str, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.added) + len(self.removed) + len(self.changed)
+
+
+class Inventory(Struct, frozen=True, omit_defaults=True):
+    artifacts: tuple[Artifact, ...] = ()
+    edits: Edits | None = None  # None unless nbkit created it
+    container_sha256: str = ""

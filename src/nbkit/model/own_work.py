@@ -1,0 +1,34 @@
+"""The user's own script and notebook, and what came of them."""
+
+from pathlib import PurePath
+
+from msgspec import Struct
+
+from nbkit.model.training import Launch, Rank
+
+
+class OwnFile(Struct, frozen=True):
+    """The run folder has a copy of it."""
+
+    path: str
+    sha256: str
+    cwd: str
+    arguments: tuple[str, ...] = ()
+
+    @property
+    def name(self) -> str:
+        return PurePath(self.path).name
+
+
+class ScriptPass(Struct, frozen=True):
+    launch: Launch
+    ranks: tuple[Rank, ...]
+    logs: dict[str, str]  # by their paths in the script's folder
+
+
+class NotebookPass(Struct, frozen=True):
+    in_stack: bool  # rather than in nbkit's own Python
+    is_done: bool = False
+    error: str | None = None
+    cell: int | None = None  # that raised it, counting those executed
+    source: str = ""  # of that cell

@@ -1,0 +1,106 @@
+"""One rank of the user's own script."""
+
+import json
+import os
+import runpy
+import sys
+import threading
+import time
+import traceback
+from contextlib import suppress
+from pathlib import Path
+from typing import List, Tuple
+
+from .journal import Facts, Journal
+from .minder import die_of
+from .place import Place, describe_world_to_gloo, local_rank, local_size, tensorflow_config
+
+_LOOK_SECONDS = 0.1
+
+
+def run_script(folder: Path, place: Place, plan: Facts, journal: Journal) -> None:
+    script = json.loads((folder / "script.json").read_text())
+    journal.record(phase="init")
+    _describe_world(place, plan["engine"])
+    path = _take_place_of(script, copy=folder / Path(script["path"]).name)
+    journal.record(phase="script")
+    threading.Thread(target=_watch, args=(threading.get_ident(), journal), daemon=True).start()
+    try:
+        runpy.run_path(path, run_name="__main__")
+    except BaseException as error:
+        if not isinstance(error, SystemExit) or error.code not in (None, 0):
+            die_of(_own_traceback(error, path), journal)
+    journal.record(phase="done", **(_world() or _mpi_world()))
+
+
+def _describe_world(place: Place, engine: str) -> None:
+    """As torchrun does; and for the engine, what its own launcher would."""
+    peers = place.meet()
+    os.environ.update(
+        RANK=str(place.rank),
+        WORLD_SIZE=str(place.size),
+        LOCAL_RANK=str(local_rank(peers, place.rank)),
+        LOCAL_WORLD_SIZE=str(local_size(peers, place.rank)),
+        MASTER_ADDR=peers[0].host,
+        MASTER_PORT=str(peers[0].port),
+    )
+    if peers[0].host == "localhost":
+        os.environ.setdefault("GLOO_SOCKET_IFNAME", "lo")
+    if engine == "tensorflow-multiworker":
+        os.environ["TF_CONFIG"] = tensorflow_config(peers, place.rank)
+    if "HOROVOD_GLOO_RENDEZVOUS_ADDR" in os.environ:
+        describe_world_to_gloo(place)
+
+
+def _take_place_of(script: Facts, copy: Path) -> str:
+    """Gives the file to run: the original, beside its data, unless that is gone or has been edited since."""
+    original, path = Path(script["path"]), copy
+    with suppress(OSError):
+        path = original if original.read_bytes() == copy.read_bytes() else copy
+    os.chdir(script["cwd"] if os.path.isdir(script["cwd"]) else str(copy.parent))
+    sys.path[0] = str(original.parent)
+    sys.argv = [str(path), *script["arguments"]]
+    return str(path)
+
+
+def _watch(main_thread: int, journal: Journal) -> None:
+    """A script tells of no progress, so it counts as that when it has moved on to other code."""
+    position: List[Tuple[int, int]] = []
+    world: Facts = {}
+    while main_thread in sys._current_frames():
+        frames = traceback.walk_stack(sys._current_frames()[main_thread])
+        before, position = position, [(id(frame), frame.f_lasti) for frame, _ in frames]
+        if position != before:
+            journal.tick()
+        if not world and _world():
+            world = _world()
+            journal.record(**world)
+        time.sleep(_LOOK_SECONDS)
+
+
+def _world() -> Facts:
+    """Whichever the script has joined. Nothing is imported that it has not imported itself."""
+    for name in ("horovod.tensorflow", "horovod.torch", "horovod.mxnet"):
+        with suppress(Exception):  # absent, half imported, or not yet joined
+            hvd = sys.modules[name]
+            if not hasattr(hvd, "is_initialized") or hvd.is_initialized():
+                return dict(rank=hvd.rank(), size=hvd.size(), backend="mpi" if hvd.mpi_enabled() else "gloo")
+    with suppress(Exception):
+        dist = sys.modules["torch.distributed"]
+        return dict(rank=dist.get_rank(), size=dist.get_world_size(), backend=str(dist.get_backend()))
+    return {}
+
+
+def _mpi_world() -> Facts:
+    """For the main thread alone. MPI aborts a process that asks before it has begun, or after its end."""
+    mpi = sys.modules.get("mpi4py.MPI")
+    if mpi and mpi.Is_initialized() and not mpi.Is_finalized():
+        return dict(rank=mpi.COMM_WORLD.rank, size=mpi.COMM_WORLD.size, backend="mpi")
+    return {}
+
+
+def _own_traceback(error: BaseException, path: str) -> str:
+    start = error.__traceback__
+    while start and start.tb_frame.f_code.co_filename != path:
+        start = start.tb_next
+    return "".join(traceback.format_exception(type(error), error, start))

@@ -1,0 +1,99 @@
+"""Holds a run against its baseline, or against the original that it repeats."""
+
+from collections.abc import Iterator, Sequence
+
+from nbkit.model.comparison import Comparison, PaceChange
+from nbkit.model.finding import Check, Finding
+from nbkit.model.run import RunRecord
+from nbkit.payload.plan import TOLERANCE
+from nbkit.rules.circumstances import changed_circumstances
+from nbkit.rules.keras import KERAS
+from nbkit.rules.numbers import compare_numbers, obstacle
+from nbkit.rules.paces import compare_paces
+from nbkit.rules.wording import count, figure, listing
+
+RESULTS = Check("results-differ")
+SLOWER = Check("slower-than-baseline")
+REGRESSED = Check("worked-in-baseline")
+
+_TRIALS = (KERAS.id,)  # by itself a refusal only warns, since there are ways round it
+_MOST_REASONS = 8
+
+
+def compare(before: RunRecord, after: RunRecord) -> Comparison:
+    return Comparison(
+        compare_numbers(before, after), compare_paces(before, after), changed_circumstances(before, after)
+    )
+
+
+def judge_comparison(comparison: Comparison, before: RunRecord, after: RunRecord) -> Iterator[Finding]:
+    yield _results(comparison, before, after)
+    if not after.is_repeat:  # which may well be on another machine
+        yield _speed(comparison.speed)
+
+
+def judge_regressions(before: Sequence[Finding], after: Sequence[Finding]) -> Iterator[Finding]:
+    worked = {each.id for each in before if each.status == "pass" and each.id in _TRIALS}
+    for each in after:
+        if each.status == "warn" and each.id in worked:
+            message = f"This worked in the baseline: {each.message}"
+            yield REGRESSED.failed(message, components=each.components, fix=each.fix, source=each.source)
+
+
+def _results(comparison: Comparison, before: RunRecord, after: RunRecord) -> Finding:
+    numbers, changes = comparison.numbers, comparison.circumstances
+    other = "the original" if after.is_repeat else "the baseline"
+    evidence = "\n".join(map(str, changes[:_MOST_REASONS]))
+    evidence += f"\nand {len(changes) - _MOST_REASONS} more" * (len(changes) > _MOST_REASONS)
+    what = listing((change.name for change in changes), most=4)
+    if numbers.outcome == "not-comparable":
+        return RESULTS.left_open(
+            f"The results cannot be compared with {other}'s: {obstacle(before, after)}.",
+            is_consequence=not (after.ranks and after.ranks[0].weights),
+        )
+    if numbers.outcome == "bit-identical":
+        steps = count(len(after.ranks[0].steps), "step")
+        although = f", although these differed: {what}" * bool(changes)
+        return RESULTS.passed(f"Bit-identical to {other} in all {steps}{although}.", evidence=evidence)
+    gaps = f"weights by up to {numbers.weight_gap:.1e} and losses by {numbers.loss_gap:.1e}"
+    if numbers.outcome == "within-tolerance":
+        return RESULTS.passed(
+            f"Equal to {other} within tolerance ({TOLERANCE:.0e}): {_since(numbers.first_bit_step)} they "
+            f"differ, {gaps}. What differed: {what or 'nothing that is recorded'}.",
+            evidence=evidence,
+        )
+    reasons = f"The likeliest reason is {changes[0]}." if changes else "Nothing that is recorded differed."
+    return RESULTS.failed(
+        f"Different from {other} {_since(numbers.parting_step)}: {gaps}. {reasons}",
+        evidence=evidence,
+        fix="Undo these differences one at a time, from the top."
+        if changes
+        else "Suspect the hardware: run it again, here and on another node.",
+    )
+
+
+def _since(step: int | None) -> str:
+    return f"from step {step}" if step else "from the starting weights (step 0)"
+
+
+def _speed(changes: Sequence[PaceChange]) -> Finding:
+    if not changes:
+        return SLOWER.unknown("The speeds cannot be compared: the runs did not time the same work.")
+    evidence = "\n".join(map(pace_text, changes))
+    if slower := [each for each in changes if each.ratio > each.limit]:
+        first = slower[0]
+        return SLOWER.failed(
+            f"{first.what[0].upper()}{first.what[1:]} takes {first.ratio:.1f} times as long as in the "
+            f"baseline, and noise explains {first.limit:.1f} at most.",
+            evidence=evidence,
+            fix="If other work shared the node, run it again. Otherwise keep to the baseline's stack.",
+        )
+    first = changes[0]
+    return SLOWER.passed(
+        f"No slower than the baseline: {first.what} takes {first.ratio:.2f} times as long.", evidence=evidence
+    )
+
+
+def pace_text(change: PaceChange) -> str:
+    before, after = (figure(seconds * 1000) for seconds in (change.before_seconds, change.after_seconds))
+    return f"{change.what}: {before} -> {after} ms, x{change.ratio:.2f} (noise explains x{change.limit:.2f})"

@@ -1,0 +1,122 @@
+"""Does an environment still hold what its stack file, its lock or its seal says?"""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from fnmatch import fnmatchcase
+
+from packaging.utils import canonicalize_name
+
+from nbkit.model.comparison import Change
+from nbkit.model.finding import Check, Finding
+from nbkit.model.inventory import Artifact, Inventory
+from nbkit.model.stack import Package, Stack
+from nbkit.model.versions import overlap, release, spec_of, split_version
+from nbkit.rules.circumstances import changed_artifacts
+from nbkit.rules.wording import count, listing
+
+DRIFTED = Check("environment-drifted")
+ADDED = Check("packages-added")
+OVERLAID = Check("pip-over-conda", source="https://anaconda.com/docs/tools/working-with-conda/packages/pip-install")
+EDITED = Check("environment-edited")
+
+_INSTALLERS_OWN = ("python", "pip", "setuptools", "wheel")
+_MOST_LINES = 8
+
+
+def drift(stack: Stack, artifacts: Sequence[Artifact]) -> list[Change]:
+    """For a lock, any difference at all. A file leaves versions open, and its packages bring others."""
+    recipe = stack.recipe
+    if recipe and recipe.locked and not (recipe.conda or recipe.pip or recipe.build):
+        return changed_artifacts(recipe.locked, artifacts)
+    changes, wanted = [], []
+    for package in (each for each in stack.packages if each.manager != "system"):
+        found = _providers(package, artifacts)
+        wanted += found
+        asked = f"{package.version or package.spec or 'any'}{f' ({package.build})' * bool(package.build)}"
+        if not found and not package.conditional:
+            changes.append(Change(package.name, asked, None))
+        elif found and not package.conditional and not _satisfies(found[0], package):
+            changes.append(Change(package.name, asked, found[0].release))
+    managers = {package.manager for package in stack.packages} | {"pip"}
+    brought = _closure([*wanted, *(each for each in artifacts if each.name in _INSTALLERS_OWN)], artifacts)
+    added = [each for each in artifacts if each.manager in managers and each not in brought]
+    return list(dict.fromkeys([*changes, *changed_artifacts((), added)]))
+
+
+def judge_drift(stack: Stack, changes: Sequence[Change], inventory: Inventory) -> Iterator[Finding]:
+    meant = {package.name for package in stack.packages if package.manager == "pip"}
+    condas = {each.name: each for each in inventory.artifacts if each.manager == "conda"}
+    laid = [each for each in inventory.artifacts if each.hides in condas and each.name not in meant]
+    if laid:
+        yield OVERLAID.failed(
+            f"pip has laid {listing(f'{each.name} {each.version}' for each in laid)} over conda's.",
+            evidence=_lines(
+                f"{each.name} {each.version} over {each.hides} {condas[each.hides].release}" for each in laid
+            ),
+            fix="conda still believes that its own is there. Create the environment anew.",
+        )
+    if moved := [change for change in changes if change.before]:
+        yield DRIFTED.failed(
+            f"The environment does not hold {listing(each.name for each in moved)} as {stack.name} asks.",
+            evidence=_lines(moved),
+            fix="Create the environment anew, or bring the file up to date.",
+        )
+    overlays = {f"{each.name} (pip)" for each in laid}
+    if added := [change for change in changes if not change.before and change.name not in overlays]:
+        yield ADDED.warned(
+            f"The environment also holds {listing(each.name for each in added)}, "
+            f"which {stack.name} would not install.",
+            fix="Add to the file what you need, or others will be without it.",
+        )
+    yield from (each for each in judge_edits(inventory, stack) if each.needs_attention)
+
+
+def judge_edits(inventory: Inventory | None, stack: Stack) -> Iterator[Finding]:
+    if not inventory or (edits := inventory.edits) is None:
+        return
+    if not edits:
+        yield EDITED.passed("Every file of the environment is as nbkit installed it.")
+        return
+    groups = {"changed": edits.changed, "added": edits.added, "removed": edits.removed}
+    tally = listing(f"{count(len(files), 'file')} {how}" for how, files in groups.items() if files)
+    packages = dict.fromkeys(re.findall(r"site-packages/(\w+)", "\n".join(sum(groups.values(), ()))))
+    yield EDITED.failed(
+        f"The environment has been altered since nbkit installed it: {tally}"
+        f"{f', in {listing(packages, most=4)}' * bool(packages)}.",
+        evidence=_lines(f"{how:<8}{file}" for how, files in groups.items() for file in files[:3]),
+        fix=f"`nbkit create {stack.path} --force` installs it anew. To keep a package, add it to the "
+        "stack file.",
+    )
+
+
+def _providers(package: Package, artifacts: Sequence[Artifact]) -> list[Artifact]:
+    """pip is content with what conda has installed."""
+    own = [each for each in artifacts if (each.manager, each.name) == (package.manager, package.name)]
+    return own or [each for each in artifacts if package.manager == "pip" and package.name in each.provides]
+
+
+def _satisfies(artifact: Artifact, package: Package) -> bool:
+    build = " ".join(filter(None, (split_version(artifact.version)[1], artifact.build)))
+    is_allowed = not release(artifact.version) or overlap(spec_of(f"=={artifact.version}"), package.spec)
+    return is_allowed and fnmatchcase(build, f"*{package.build}")
+
+
+def _closure(roots: list[Artifact], artifacts: Sequence[Artifact]) -> set[Artifact]:
+    by_name: dict[tuple[str, str], list[Artifact]] = {}
+    for each in artifacts:
+        for key in ((each.manager, canonicalize_name(each.name)), *(("pip", name) for name in each.provides)):
+            by_name.setdefault(key, []).append(each)
+    reached: set[Artifact] = set()
+    while roots:
+        if (artifact := roots.pop()) not in reached:
+            reached.add(artifact)
+            names = (canonicalize_name(re.split(r"[^\w.-]", need)[0]) for need in artifact.depends)
+            roots += [each for name in names for each in by_name.get((artifact.manager, name), ())]
+    return reached
+
+
+def _lines(items: Iterable[object]) -> str:
+    lines = list(map(str, items))
+    return "\n".join(
+        [*lines[:_MOST_LINES], *[f"and {len(lines) - _MOST_LINES} more"] * (len(lines) > _MOST_LINES)]
+    )

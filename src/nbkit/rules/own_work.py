@@ -1,0 +1,88 @@
+"""Judges the user's script by the rules of nbkit's own ranks, and their notebook."""
+
+import re
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from nbkit.model.finding import Check, Finding
+from nbkit.model.own_work import NotebookPass, ScriptPass
+from nbkit.model.run import RunRecord
+from nbkit.model.training import Rank
+from nbkit.rules.attendance import is_one_world, judge_attendance
+from nbkit.rules.hangs import judge_hang
+from nbkit.rules.jobs import judge_job
+from nbkit.rules.own_logs import with_log_findings
+from nbkit.rules.setbacks import DEADLINE, stoppage_of
+from nbkit.rules.wording import count, main_stack
+
+SCRIPT = Check("script-failed")
+NOTEBOOK = Check("own-notebook-failed")
+_LOG = "logs/training.log"
+
+
+def judge_own_work(run: RunRecord, is_barred: bool) -> Iterator[Finding]:
+    """`is_barred` is when another finding says why it may not have run."""
+    if run.script and run.script_pass:
+        yield from _script(run.script.name, run, run.script_pass)
+    elif run.script:
+        yield _not_run(SCRIPT, run.script.name, is_barred)
+    if run.notebook and run.notebook_pass:
+        yield _notebook(run.notebook.name, run.stack.name, run.notebook_pass)
+    elif run.notebook:
+        yield _not_run(NOTEBOOK, run.notebook.name, is_barred)
+
+
+def _not_run(check: Check, name: str, is_barred: bool) -> Finding:
+    return (check.skipped if is_barred else check.left_open)(f"{name} was not run.")
+
+
+def _script(name: str, run: RunRecord, script: ScriptPass) -> list[Finding]:
+    launch, ranks = script.launch, tuple(map(_without_our_frames, script.ranks))
+    alone = replace(run, launch=launch, ranks=ranks, logs=script.logs, setback=None, job=None, unseen=())
+    was_stopped = bool(run.setback or judge_job(run))
+    attendance = judge_attendance(launch, ranks, script.logs.get(_LOG, ""), was_stopped)
+    concerns = [each for each in attendance if each.needs_attention]
+    if launch.ending == "hang" and not concerns and not was_stopped:
+        concerns.append(judge_hang(launch, ranks))
+    if not was_stopped and (stoppage := stoppage_of(alone)):
+        stacks = (f"rank {rank.number}:\n{main_stack(rank.stack, 3)}" for rank in ranks[:4] if rank.stack)
+        concerns.append(
+            replace(stoppage, evidence="\n".join(stacks)) if stoppage.id == DEADLINE.id else stoppage
+        )
+    found = [
+        replace(each, message=f"{name}: {each.message}", fix=each.fix.replace(_LOG, f"script/{_LOG}"))
+        for each in with_log_findings(alone, concerns)
+    ]
+    if any(each.bars_a_pass for each in found):
+        return found
+    if len(ranks) < launch.plan.ranks or not all(rank.finished for rank in ranks):
+        return [*found, SCRIPT.left_open(f"{name} did not come to its end.", is_consequence=was_stopped)]
+    world = ", in one world" if is_one_world(launch, ranks) else "; nbkit did not see them join a world"
+    ran = f"{name} ran to its end on {count(len(ranks), 'rank')}{world * (len(ranks) > 1)}."
+    return [*found, SCRIPT.passed(ran)]
+
+
+def _without_our_frames(rank: Rank) -> Rank:
+    ours = re.compile(r'^ +File "[^"]*(/nbkit_payload/|/runpy\.py|<frozen runpy>).*\n?', re.MULTILINE)
+    return replace(rank, stack=ours.sub("", rank.stack), crash=ours.sub("", rank.crash))
+
+
+def _notebook(name: str, stack: str, notebook: NotebookPass) -> Finding:
+    executed = f"notebook/{name.removesuffix('.ipynb')}.executed.ipynb"
+    outside = f"{stack} has no kernel, so it ran in nbkit's own Python"
+    add_kernel = "Add ipykernel to the stack, or run `nbkit create STACK --kernel`."
+    if notebook.error:
+        where = f" in cell [{notebook.cell}]" * bool(notebook.cell)
+        return NOTEBOOK.failed(
+            f"{name} failed{where}: {notebook.error.splitlines()[-1 if not notebook.cell else 0][:300]}",
+            evidence="\n".join(notebook.source.splitlines()[:12]),
+            fix=f"See {executed} in the run folder." + f" {outside}. {add_kernel}" * (not notebook.in_stack),
+        )
+    if not notebook.is_done:
+        return NOTEBOOK.left_open(f"{name} did not come to its end.")
+    if notebook.in_stack:
+        return NOTEBOOK.passed(f"{name} ran to its end in the stack's kernel.")
+    return NOTEBOOK.warned(
+        f"{name} ran to its end, but {outside}.", fix=f"To test the stack with it: {add_kernel}"
+    )

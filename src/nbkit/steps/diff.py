@@ -1,0 +1,68 @@
+"""Compares two stacks, a stack with an environment, or two runs. Nothing of either is started."""
+
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from nbkit.environments.catalogue import find_stack
+from nbkit.model.errors import InputError
+from nbkit.model.node import Target
+from nbkit.model.stack import Stack
+from nbkit.readers.stacks import only_variant, read_stacks
+from nbkit.rules.changes import Difference, difference, run_difference, with_drift
+from nbkit.steps.check import Files, FindNode, assess_files
+
+
+def diff(old: str, new: str, target: Target, variant: str | None, strict: bool) -> list[Difference]:
+    if not (_is_run(old) and _is_run(new)):
+        return _diff_stacks(old, new, target, variant, strict)
+    if target != Target() or variant:
+        raise InputError("runs are compared as they were, so they take no target or variant")
+    from nbkit.rules.runs import assess_run
+    from nbkit.store.run_folder import RunFolder
+
+    before, after = (
+        replace(RunFolder(Path(name)).load(), baseline=None, is_repeat=False) for name in (old, new)
+    )
+    held_against = replace(after, baseline=before, request=replace(after.request, strict=strict))
+    return [run_difference(assess_run(before), assess_run(held_against))]
+
+
+def _diff_stacks(old: str, new: str, target: Target, variant: str | None, strict: bool) -> list[Difference]:
+    """Variants are paired by name; a stack without any is set beside each of the other's."""
+
+    def read(arch: str | None, node: FindNode) -> Files:
+        files = [
+            [_as_run(name)] if _is_run(name) else read_stacks(find_stack(name), arch) for name in (old, new)
+        ]
+        if variant is not None and not any(stacks[0].variant for stacks in files):
+            raise InputError(f"neither {old} nor {new} has variants")
+        return [only_variant(stacks, variant) if stacks[0].variant else stacks for stacks in files]
+
+    before, after = (
+        {each.stack.variant: each for each in results} for results in assess_files(read, target, strict)
+    )
+    differences = []
+    for name in [name for name in {**before, **after} if name] or [""]:
+        first, second = (side.get(name, side.get("")) for side in (before, after))
+        found = difference(name, first, second)
+        if first and second and first.stack.format != second.stack.format == "installed":
+            from nbkit.environments.inventory import take_inventory
+
+            found = with_drift(found, first, take_inventory(second.stack.path))
+        differences.append(found)
+    return differences
+
+
+def _is_run(name: str) -> bool:
+    return Path(name, "run.json").is_file()
+
+
+def _as_run(name: str) -> Stack:
+    """The stack that a run had installed, as a lock."""
+    from nbkit.steps.lock import lock_of_run
+    from nbkit.store.run_folder import RunFolder
+
+    run = RunFolder(Path(name)).load()
+    recipe = replace(lock_of_run(run).recipe, conda=())
+    return replace(run.installed or run.stack, name=run.stack.name, format="conda-lock", recipe=recipe)

@@ -1,0 +1,67 @@
+"""Finds the user's script and notebook, and refuses what could not work."""
+
+import os
+import re
+import shlex
+from difflib import get_close_matches
+from pathlib import Path
+
+from nbkit.model.errors import InputError
+from nbkit.model.own_work import OwnFile
+from nbkit.model.request import Request
+from nbkit.store.checksums import file_sha256
+from nbkit.store.secrets import Redactor, is_secret
+
+MOST_BYTES = 100_000_000
+_LIKE_A_TOKEN = re.compile(r"(?=.*\d)[\w./+=~-]{16,}")
+
+
+def own_script(request: Request) -> OwnFile | None:
+    """A file's name, or that and its arguments as a shell would split them."""
+    if request.script is None:
+        return None
+    try:
+        words = [request.script] if os.path.isfile(request.script) else shlex.split(request.script)
+    except ValueError as error:
+        raise InputError(f"script has bad quoting: {error}") from None
+    name, *arguments = words or [""]
+    if name.endswith(".ipynb"):
+        raise InputError(f"{name} is a notebook; give it with --notebook")
+    parts = [part for word in arguments for part in word.split("=", 1)]
+    for before, value in zip(["", *parts], parts, strict=False):
+        _refuse_secret(before.lstrip("-").replace("-", "_"), value)
+    return _own_file(name, "script", *arguments)
+
+
+def own_notebook(request: Request) -> OwnFile | None:
+    if request.notebook is None:
+        return None
+    from nbkit.readers.notebook import parameter_names
+
+    notebook = _own_file(request.notebook, "notebook")
+    known = sorted(parameter_names(Path(notebook.path)))
+    for name, value in request.parameters.items():
+        if name not in known:
+            close = get_close_matches(name, known, n=1)
+            takes = f"it takes {', '.join(known)}" if known else "it has no cell tagged `parameters`"
+            hint = f"did you mean {close[0]}?" if close else takes
+            raise InputError(f"{notebook.name} has no parameter {name!r}; {hint}")
+        _refuse_secret(name, str(value))
+    return notebook
+
+
+def _own_file(name: str, kind: str, *arguments: str) -> OwnFile:
+    path = Path(os.path.abspath(os.path.expanduser(name)))  # noqa: PTH100 (a link keeps its own name)
+    if not os.path.isfile(path):
+        raise InputError(f"there is no {kind} at {name!r}")
+    if path.stat().st_size > MOST_BYTES:
+        raise InputError(f"{name}: larger than the limit of {MOST_BYTES // 10**6} MB")
+    return OwnFile(str(path), file_sha256(path), str(Path.cwd()), arguments)
+
+
+def _refuse_secret(name: str, value: str) -> None:
+    if (is_secret(name) and _LIKE_A_TOKEN.fullmatch(value)) or Redactor().text(value) != value:
+        raise InputError(
+            f"{f'the value of {name}' if name else 'an argument'} looks like a secret, and a run records its "
+            "options; have your code read it from a file"
+        )
