@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test test-fast test-gpu test-builds lint bench
+.PHONY: run test test-fast test-gpu test-builds lint bench docs
 
 run: .venv/.runtime
 	@$(BIN)/nbkit run $(ARGS)
@@ -31,6 +31,10 @@ bench: .venv/.runtime
 	$(BIN)/python benchmarks/allreduce.py
 	$(BIN)/python benchmarks/explain_time.py
 	$(BIN)/python benchmarks/summary_time.py
+	$(BIN)/python benchmarks/gate.py
+
+docs: .venv/.runtime
+	$(BIN)/python -m nbkit.report.schema >docs/report.schema.json
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

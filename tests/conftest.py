@@ -76,6 +76,14 @@ def real_cache(lasting_cache, monkeypatch):
     monkeypatch.setenv("NBKIT_CACHE", str(lasting_cache))
 
 
+@pytest.fixture
+def warm_downloads(lasting_cache, tmp_path):
+    """An empty cache of environments, over downloads that are kept."""
+    (lasting_cache / "conda-downloads").mkdir(exist_ok=True)
+    (tmp_path / "cache").mkdir()
+    (tmp_path / "cache/conda-downloads").symlink_to(lasting_cache / "conda-downloads")
+
+
 @pytest.fixture(scope="session")
 def horovod_prefix(lasting_cache):
     return created(HOROVOD_CPU, lasting_cache)

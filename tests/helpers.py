@@ -9,6 +9,7 @@ import textwrap
 import time
 from pathlib import Path
 
+import jsonschema
 import psutil
 import pytest
 
@@ -19,6 +20,7 @@ HOROVOD_CPU = ROOT / "envs/horovod-cpu.yml"
 STACKS = ROOT / "tests/stacks"
 HOROVOD_TORCH = STACKS / "horovod-torch.yml"
 NBKIT = str(Path(sys.executable).with_name("nbkit"))
+SCHEMA = jsonschema.Draft202012Validator(json.loads((ROOT / "docs/report.schema.json").read_text()))
 
 
 def nbkit(*arguments, **variables):
@@ -31,6 +33,7 @@ def nbkit_json(*arguments, **variables):
     assert done.stdout, done.stderr
     report = json.loads(done.stdout)
     assert done.returncode == {"pass": 0, "fail": 1, "incomplete": 3}[report["verdict"]]
+    SCHEMA.validate(report)
     return report
 
 

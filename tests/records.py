@@ -1,12 +1,23 @@
 """The facts of a sound run, for tests to spoil one at a time."""
 
+import struct
 from pathlib import Path
 
 from msgspec import to_builtins
 from msgspec.structs import replace
 
 from nbkit.model.environment import Environment, Framework, HorovodBuild, Mpi, Probe
-from nbkit.model.measurements import Collective, KerasTrial, Library, NcclLog, Sample, Speed, Step, Timing
+from nbkit.model.measurements import (
+    Collective,
+    KerasTrial,
+    Library,
+    NcclLog,
+    Pace,
+    Sample,
+    Speed,
+    Step,
+    Timing,
+)
 from nbkit.model.node import Gpu, Health, Node
 from nbkit.model.request import Request
 from nbkit.model.run import RunRecord
@@ -57,13 +68,14 @@ def rank(number, /, size=2, **changes):
         own_weights=f"start-{number}",
         first_weights="start-0",
         batch=32,
-        steps=tuple(Step(1.4 * 0.9**step, 0.004, 2 * 0.96**step) for step in range(40)),
+        steps=tuple(Step(1.4 * 0.9**step, 0.004, 2 * 0.96**step, f"after-{step}") for step in range(40)),
         device="CPU:0",
         last_weights="end",
         reference_gap=6e-8 if number == 0 else None,
         keras=(KerasTrial("default", 0.75, 0.75),),
         sweep=sweep(1),
-        speed=Speed(2276, 32, 0.004, 0.002, 0.002 if number == 0 else None),
+        speed=Speed(2276, 32, 0.004, 0.002, None if number else 0.002, Pace(0.003, 0.05), Pace(0.002, 0.02)),
+        weights=struct.pack("<3f", 0.5, -1, 2) if number == 0 else b"",
         exit_code=0,
     )  # fmt: skip
     return replace(sound, **changes)

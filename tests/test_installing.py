@@ -27,14 +27,6 @@ def environments():
     return [path for path in Path(os.environ["NBKIT_CACHE"]).glob("environments/*") if path.is_dir()]
 
 
-@pytest.fixture
-def warm_downloads(lasting_cache, tmp_path):
-    """An empty cache of environments, over downloads that are kept."""
-    (lasting_cache / "conda-downloads").mkdir(exist_ok=True)
-    (tmp_path / "cache").mkdir()
-    (tmp_path / "cache/conda-downloads").symlink_to(lasting_cache / "conda-downloads")
-
-
 def test_own_stacks_hide_bundled_ones():
     write("envs/horovod-cpu.yaml", SMALL)
     assert runnable_stack("horovod-cpu").name == "small"

@@ -22,6 +22,7 @@ from nbkit.system.progress import say
 def provide(stack: Stack, here: Node, target: Node | None, log: Log, anew: bool = False) -> Environment:
     """A provided stack as it is; any other from the cache, created first if need be."""
     if stack.recipe:
+        _check_hashes(stack, stack.recipe)
         cuda, must_suit = cuda_to_solve_for(stack, here, target)
         slot = Slot.serving(stack, cuda, must_suit)
         if anew:
@@ -64,7 +65,6 @@ def _create_once(slot: Slot, stack: Stack, recipe: Recipe, cuda: str | None, log
 
 
 def _install(stack: Stack, recipe: Recipe, prefix: Path, cuda: str | None, log: Log) -> None:
-    _check_hashes(stack, recipe)
     install_conda(recipe, prefix, cuda, log)
     if recipe.activate:
         add_activation_hook(prefix, recipe.activate)

@@ -195,11 +195,11 @@ def _first_match(text: str, patterns: list[_Pattern]) -> tuple[Signature | None,
 @cache
 def _by_longest_word(signatures: tuple[Signature, ...]) -> dict[bytes, list[_Pattern]]:
     patterns = defaultdict(list)
-    for order, signature in enumerate(signatures):
-        for pattern in signature.patterns:
-            for words in required_words(pattern):
-                longest = max(sorted(words), key=len)
-                patterns[longest].append(_Pattern(order, words, re.compile(pattern, re.ASCII), signature))
+    every = ((signature, pattern) for signature in signatures for pattern in signature.patterns)
+    for order, (signature, pattern) in enumerate(every):
+        for words in required_words(pattern):
+            longest = max(sorted(words), key=len)
+            patterns[longest].append(_Pattern(order, words, re.compile(pattern, re.ASCII), signature))
     return dict(patterns)
 
 

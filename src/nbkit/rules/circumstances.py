@@ -112,8 +112,7 @@ def _libraries(run: RunRecord) -> Traits:
 
 
 def _code(run: RunRecord) -> Traits:
-    own = {each.name: each.sha256[:12] for each in (run.script, run.notebook) if each}
-    return {"nbkit": run.nbkit, "nbkit's payload": run.checksums.get("payload", "")[:12], **own}
+    return {"nbkit": run.nbkit, "nbkit's payload": run.checksums.get("payload", "")[:12]}
 
 
 def _hosts(run: RunRecord) -> Traits:

@@ -55,16 +55,16 @@ def _results(comparison: Comparison, before: RunRecord, after: RunRecord) -> Fin
         steps = count(len(after.ranks[0].steps), "step")
         although = f", although these differed: {what}" * bool(changes)
         return RESULTS.passed(f"Bit-identical to {other} in all {steps}{although}.", evidence=evidence)
-    gaps = f"weights by up to {numbers.weight_gap:.1e} and losses by {numbers.loss_gap:.1e}"
+    gaps = f"the weights by up to {numbers.weight_gap:.1e} and the losses by {numbers.loss_gap:.1e}"
     if numbers.outcome == "within-tolerance":
         return RESULTS.passed(
-            f"Equal to {other} within tolerance ({TOLERANCE:.0e}): {_since(numbers.first_bit_step)} they "
-            f"differ, {gaps}. What differed: {what or 'nothing that is recorded'}.",
+            f"Equal to {other} within tolerance ({TOLERANCE:.0e}): the bits differ from "
+            f"{_step(numbers.first_bit_step)}, {gaps}. What differed: {what or 'nothing that is recorded'}.",
             evidence=evidence,
         )
     reasons = f"The likeliest reason is {changes[0]}." if changes else "Nothing that is recorded differed."
     return RESULTS.failed(
-        f"Different from {other} {_since(numbers.parting_step)}: {gaps}. {reasons}",
+        f"Different from {other}: the runs part at {_step(numbers.parting_step)}, {gaps}. {reasons}",
         evidence=evidence,
         fix="Undo these differences one at a time, from the top."
         if changes
@@ -72,8 +72,8 @@ def _results(comparison: Comparison, before: RunRecord, after: RunRecord) -> Fin
     )
 
 
-def _since(step: int | None) -> str:
-    return f"from step {step}" if step else "from the starting weights (step 0)"
+def _step(number: int | None) -> str:
+    return f"step {number}" if number else "step 0 (the starting weights)"
 
 
 def _speed(changes: Sequence[PaceChange]) -> Finding:

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
+from pathlib import PurePath
+from urllib.parse import unquote
 
 from packaging.utils import canonicalize_name
 
@@ -16,7 +18,9 @@ from nbkit.rules.wording import count, listing
 
 DRIFTED = Check("environment-drifted")
 ADDED = Check("packages-added")
-OVERLAID = Check("pip-over-conda", source="https://anaconda.com/docs/tools/working-with-conda/packages/pip-install")
+OVERLAID = Check(
+    "pip-over-conda", source="https://anaconda.com/docs/tools/working-with-conda/packages/pip-install"
+)
 EDITED = Check("environment-edited")
 
 _INSTALLERS_OWN = ("python", "pip", "setuptools", "wheel")
@@ -92,6 +96,13 @@ def judge_edits(inventory: Inventory | None, stack: Stack) -> Iterator[Finding]:
 def _providers(package: Package, artifacts: Sequence[Artifact]) -> list[Artifact]:
     """pip is content with what conda has installed."""
     own = [each for each in artifacts if (each.manager, each.name) == (package.manager, package.name)]
+    if package.url and not own:  # a folder or an archive need not tell its name
+        tail = PurePath(package.url).name
+        return [
+            each
+            for each in artifacts
+            if each.manager == "pip" and each.url and unquote(each.url).endswith(tail)
+        ]
     return own or [each for each in artifacts if package.manager == "pip" and package.name in each.provides]
 
 

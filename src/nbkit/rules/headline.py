@@ -16,15 +16,18 @@ def deciding_sentence(findings: tuple[Finding, ...], strict: bool) -> str:
     return f"{deciding[0].message.rstrip('.')}. " if deciding else ""
 
 
-def run_headline(run: RunRecord, findings: tuple[Finding, ...]) -> str:
-    """With what became of the comparison and of the user's own work, which are why it was run."""
+def run_headline(run: RunRecord, findings: tuple[Finding, ...], is_sound: bool) -> str:
+    """`is_sound` is when nothing failed but the comparison or the user's own work, which come first."""
     cause = deciding_sentence(findings, run.request.strict)
     passed = {each.id: f"{each.message} " for each in findings if each.status == "pass"}
     told = "".join(passed.get(id, "") for id in ("results-differ", "script-failed", "own-notebook-failed"))
-    return cause + told + _reach(run, findings, has_cause=bool(cause))
+    reach = _reach(run, is_sound, has_cause=bool(cause))
+    if any(each.status == "fail" for each in findings) or run.script or run.notebook:
+        reach = reach.replace("Trains on", "nbkit's own pass trains on")
+    return cause + told + reach
 
 
-def _reach(run: RunRecord, findings: tuple[Finding, ...], has_cause: bool) -> str:
+def _reach(run: RunRecord, is_sound: bool, has_cause: bool) -> str:
     if run.script_pass and not run.launch:
         return "nbkit's own proofs were not run."
     if not run.launch:
@@ -34,7 +37,7 @@ def _reach(run: RunRecord, findings: tuple[Finding, ...], has_cause: bool) -> st
     plan = run.launch.plan
     injected = f" The fault `{plan.inject}` was injected on purpose." if plan.inject else ""
     finished = run.ranks and all(rank.finished for rank in run.ranks)
-    if stoppage_of(run) or not finished or any(finding.status == "fail" for finding in findings):
+    if stoppage_of(run) or not finished or not is_sound:
         rest = ", without the suspect ones" * (plan.nodes < run.request.nodes)
         return f"Tried on {plan}{rest}.{injected}"
     return _success(run, plan) + injected

@@ -55,7 +55,7 @@ def assess_run(run: RunRecord, expect_training: bool = True) -> Assessment:
             *judge_reproducibility(Case(run.stack, Node())),
         ]
     )
-    comparison = None
+    comparison, is_sound = None, not any(finding.status == "fail" for finding in findings)
     if expect_training:
         is_barred = any(finding.bars_a_pass for finding in findings)
         findings = worst_first([*findings, *judge_own_work(run, is_barred)])
@@ -63,7 +63,7 @@ def assess_run(run: RunRecord, expect_training: bool = True) -> Assessment:
             comparison = compare(baseline, run)
             regressions = judge_regressions(assess_run(baseline).findings, findings)
             findings = worst_first([*findings, *regressions, *judge_comparison(comparison, baseline, run)])
-    headline = run_headline(run, findings)
+    headline = run_headline(run, findings, is_sound)
     if _is_ruled_out(run, by_tables):
         headline += " Nothing was downloaded; --force tries anyway."
     if expect_training and not run.launch:

@@ -1,0 +1,149 @@
+"""The user's own script and notebook as the test."""
+
+from pathlib import Path
+
+import nbformat
+import pytest
+from helpers import (
+    HOROVOD_TORCH,
+    conda_file,
+    finding,
+    ids,
+    nbkit,
+    nbkit_json,
+    processes_of,
+    refusal,
+    trained,
+    write,
+)
+
+from nbkit import Run
+
+TRAIN = """
+    import os, sys, time
+    import horovod.torch as hvd, torch
+    from sibling import GREETING
+
+    fault = sys.argv[-1]
+    if fault == "alone":
+        del os.environ["PMI_FD"]
+    hvd.init()
+    if hvd.rank() == 1:
+        if fault == "disk":
+            open("/dev/full", "w", buffering=1).write("a checkpoint\\n")
+        while fault == "hang":
+            time.sleep(1)
+    print(GREETING, sys.argv[1:], hvd.allreduce(torch.ones(1), op=hvd.Sum).item(), os.getcwd())
+"""
+
+
+@pytest.fixture
+def train(torch_prefix, real_cache):
+    write("my code/sibling.py", "GREETING = 'hello'")
+    return f"'{write('my code/train.py', TRAIN)}'"
+
+
+def notebook(*cells):
+    first = nbformat.v4.new_code_cell(cells[0], metadata={"tags": ["parameters"]})
+    nbformat.write(
+        nbformat.v4.new_notebook(cells=[first, *map(nbformat.v4.new_code_cell, cells[1:])]), "mine.ipynb"
+    )
+    return "mine.ipynb"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("--notebook mine.ipynb -p rat 1", "no parameter 'rat'; did you mean rate?"),
+        ("--notebook mine.ipynb -p epochs 1", "it takes api_token, options, rate"),
+        ("--notebook mine.ipynb -p api_token 0123456789abcdef", "looks like a secret"),
+        ("--notebook mine.ipynb -p rate", "requires 2 arguments"),
+        ("--notebook mine.ipynb --detach", "cannot go with detach"),
+        ("--notebook a.py", "not a Jupyter notebook"),
+        ("-p rate 1", "name that with --notebook"),
+        ("--script b.py", "no script at 'b.py'"),
+        ("--script mine.ipynb", "give it with --notebook"),
+        ("--script a.py~--hub-token=0123456789abcdef", "looks like a secret"),
+        ("--seed -1", "seed must be"),
+    ],
+)
+def test_what_could_not_work_is_refused_before_anything_starts(arguments, cause):
+    notebook("%env A=b\nrate = 0.1\noptions, api_token = dict(a=1), None")
+    write("a.py", "print()")
+    assert cause in refusal(nbkit("run", *(word.replace("~", " ") for word in arguments.split())))
+    assert not Path("nbkit-runs").exists()
+
+
+@pytest.mark.slow
+def test_a_script_runs_on_the_ranks_with_its_arguments_siblings_and_folder(train):
+    done = nbkit("run", HOROVOD_TORCH, "--gpus=0", "--script", f"{train} 'a $(b)'")
+    assert "PASS  train.py ran to its end on 2 ranks, in one world." in done.stdout
+    assert f"[rank1]: hello ['a $(b)'] 2.0 {Path.cwd()}" in done.stderr
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("fault", "failures", "ranks"),
+    [
+        ("disk", ["disk-full", "rank-raised"], [1]),
+        ("hang", ["rank-hung"], [1]),
+        ("alone", ["wrong-world-size"], [0, 1]),
+    ],
+)
+def test_a_script_is_watched_and_diagnosed_like_nbkits_own_ranks(train, fault, failures, ranks):
+    report = trained(HOROVOD_TORCH, script=f"{train} {fault}", timeout=150)
+    assert (ids(report, "fail"), report["findings"][0]["ranks"]) == (failures, ranks)
+    assert report["headline"].startswith("train.py: ")
+    assert "nbkit's own pass trains on 2 CPU ranks" in report["headline"]
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("torch_prefix")
+def test_a_script_written_for_torchrun_spans_the_nodes_of_a_job(cluster):
+    script = write(
+        "ddp.py",
+        """
+        import socket, torch.distributed as dist
+        dist.init_process_group("gloo")
+        hosts = [None, None]
+        dist.all_gather_object(hosts, socket.gethostname())
+        print(hosts)
+        """,
+    )
+    report = cluster.nbkit(
+        "run", HOROVOD_TORCH, "--nodes=2", "--engine=torch-ddp", "--script", script, "--out=run"
+    )
+    assert finding(report, "script-failed")["message"] == "ddp.py ran to its end on 2 ranks, in one world."
+    assert "[rank1]: ['n1', 'n2']" in Path("run/script/logs/training.log").read_text()
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("real_cache")
+def test_a_stack_with_no_engine_is_tested_by_a_script_and_by_a_notebook_in_its_own_kernel():
+    stack = conda_file("python=3.12 ipykernel", name="with-kernel.yml")
+    own = (
+        "--script",
+        write("a.py", "import sys; sys.exit(0)"),
+        "--notebook",
+        notebook("rate = 1", "import sys; print(sys.prefix, repr(rate))"),
+    )
+    report = nbkit_json("run", stack, "--gpus=0", *own, "-p", "rate", "1e-3", "--out=run")
+
+    assert report["verdict"] == "pass"
+    assert report["headline"].endswith("in the stack's kernel. nbkit's own proofs were not run.")
+    said = nbformat.read("run/notebook/mine.executed.ipynb", 4).cells[-1].outputs[0].text
+    assert said == f"{report['environment']['prefix']} 0.001\n"
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("real_cache", "torch_prefix")
+def test_a_notebook_that_raises_fails_the_run_and_is_told_to_have_had_no_kernel_of_the_stack():
+    run = Run(
+        HOROVOD_TORCH, ranks=1, gpus=0, notebook=notebook("rate = 1", "1 / rate"), parameters={"rate": 0}
+    )
+    run.train()
+    failure = finding(run.report().to_dict(), "own-notebook-failed")
+    assert (failure["status"], failure["evidence"]) == ("fail", "1 / rate")
+    assert "ZeroDivisionError" in failure["message"]
+    assert "has no kernel" in failure["fix"]
+    assert not processes_of(run.folder)
