@@ -17,6 +17,8 @@ SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin"
 class Cluster:
     def __init__(self, first_process, state):
         self._first_process, self._state = first_process, state
+        self.home_of_alice = state / "alice"
+        self.onto_its_network = ["nsenter", f"--target={first_process}", "--net"]
 
     def start(self, *command, **variables):
         """On the login host, in the current folder."""
@@ -70,14 +72,14 @@ class Cluster:
 
 
 @contextmanager
-def started_cluster():
+def started_cluster(*readable):
     need(os.geteuid() == 0, "root, to make the test cluster's namespaces")
     for program in ("slurmctld", "slurmd", "sbatch", "munged", "ip", "tc"):
         need(shutil.which(program, path=SYSTEM_PATH), f"{program}, for the test cluster")
     with tempfile.TemporaryDirectory(prefix="slurm-", dir="/tmp") as folder:  # short, for its sockets
         state = Path(folder)
         namespaces = ["unshare", "--pid", "--fork", "--kill-child", "--mount-proc", "--net", "--uts"]
-        command = [*namespaces, "bash", Path(__file__).with_suffix(".sh"), state]
+        command = [*namespaces, "bash", Path(__file__).with_suffix(".sh"), state, *readable]
         with subprocess.Popen(command, env={"PATH": SYSTEM_PATH}, stdin=subprocess.DEVNULL) as holder:
             try:
                 wait_until(lambda: (state / "ready").exists() or holder.poll() is not None, seconds=60)

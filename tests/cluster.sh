@@ -1,6 +1,7 @@
 #!/bin/bash
 # Process 1 of a throw-away Slurm: a login host and the nodes n1 to n3, which have no route to anywhere else.
 # Start it as root, under `unshare --pid --fork --mount-proc --net --uts`, with an empty folder for its state.
+# Any further arguments are folders that its ordinary user, alice, must be able to read.
 set -eu
 cd "$1"
 state=$PWD nodes="1 2 3"
@@ -14,7 +15,20 @@ ip link set switch up
 printf '%s\n' "127.0.0.1 localhost" "10.77.0.254 login" >hosts
 for n in $nodes; do echo "10.77.0.$n n$n" >>hosts; done
 : >resolv.conf
-for file in hosts resolv.conf; do mount --bind $file /etc/$file; done
+{ cat /etc/passwd; echo "alice:x:4242:100::$state/alice:/bin/bash"; } >passwd
+for file in hosts resolv.conf passwd; do mount --bind $file /etc/$file; done
+chmod 755 .
+install -d -o alice alice
+
+# Python may be under root's home. In this namespace alone, an open folder with just those parts covers that.
+mkdir covers
+for needed in "${@:2}"; do
+    closed=$needed
+    until [ "$closed" = / ] || [ -n "$(find "$closed" -maxdepth 0 ! -perm -o=x)" ]; do closed=$(dirname "$closed"); done
+    if [ "$closed" != / ]; then
+        mkdir -p "covers$needed" && mount --bind "$needed" "covers$needed" && echo "$closed"
+    fi
+done | sort -u | while read -r closed; do mount --rbind "covers$closed" "$closed"; done
 
 for gpu in gpu0 gpu1; do mknod $gpu c 1 3; done
 echo "NodeName=n[1-3] Name=gpu File=$state/gpu[0-1]" >gres.conf
@@ -44,6 +58,7 @@ KillWait=2
 MessageTimeout=5
 NodeName=n[1-3] CPUs=4 RealMemory=8000 Gres=gpu:2
 PartitionName=debug Nodes=ALL Default=YES MaxTime=60 State=UP
+PartitionName=short Nodes=n[2-3] MaxTime=30 State=UP
 END
 
 (umask 077 && head -c 128 /dev/urandom >munge.key)
@@ -67,6 +82,6 @@ for n in $nodes; do
         slurmd -N n$n"
 done
 
-until [ "$(sinfo --noheader --format='%D %t')" = "3 idle" ]; do sleep 0.1; done
+until [ "$(sinfo --noheader --partition=debug --format='%D %t')" = "3 idle" ]; do sleep 0.1; done
 touch ready
 while :; do sleep 3600 & wait $!; done  # as process 1, it must reap the orphans

@@ -4,6 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from IPython.core.interactiveshell import InteractiveShell
+
     from nbkit.model.errors import InputError, NotReady
     from nbkit.report.report import Report
     from nbkit.report.summary import Summary
@@ -11,9 +13,22 @@ if TYPE_CHECKING:
     from nbkit.steps.api import check
     from nbkit.steps.run import Run
     from nbkit.steps.summary import summary
+    from nbkit.widgets.board import dashboard
+    from nbkit.widgets.picker import StackPicker
 
 __version__ = "0.1.0"
-__all__ = ["InputError", "NotReady", "Report", "Run", "Summary", "Table", "check", "summary"]
+__all__ = [
+    "InputError",
+    "NotReady",
+    "Report",
+    "Run",
+    "StackPicker",
+    "Summary",
+    "Table",
+    "check",
+    "dashboard",
+    "summary",
+]
 
 # Loaded on first use, so that `nbkit --help` and the payload pay for none of it.
 _HOMES = {
@@ -25,6 +40,8 @@ _HOMES = {
     "summary": "nbkit.steps.summary",
     "Table": "nbkit.report.table",
     "check": "nbkit.steps.api",
+    "dashboard": "nbkit.widgets.board",
+    "StackPicker": "nbkit.widgets.picker",
 }
 
 
@@ -32,6 +49,11 @@ def __getattr__(name: str) -> object:
     if name not in _HOMES:
         raise AttributeError(f"module 'nbkit' has no attribute {name!r}")
     return getattr(import_module(_HOMES[name]), name)
+
+
+def load_ipython_extension(shell: "InteractiveShell") -> None:
+    """`%load_ext nbkit` gives `%%ranks`."""
+    shell.register_magics(import_module("nbkit.widgets.magic").RankMagics)
 
 
 def __dir__() -> list[str]:

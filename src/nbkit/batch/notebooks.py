@@ -9,13 +9,14 @@ import papermill
 from msgspec.structs import asdict
 from nbclient.exceptions import DeadKernelError
 
+from nbkit.batch.copies import notebook_to_run
 from nbkit.launch import queue
 from nbkit.launch.kernel import execute, own_kernel, private_kernel
 from nbkit.model.errors import InputError, NotReady
 from nbkit.model.run import RunRecord, Setback
 from nbkit.payload.determinism import affects_results
 from nbkit.report.files import write_reports
-from nbkit.steps.jobs import this_driver
+from nbkit.steps.jobs import driver_of
 from nbkit.steps.opening import start_run
 from nbkit.store.checksums import file_sha256
 from nbkit.store.files import is_disk_full
@@ -33,7 +34,9 @@ def run_whole(run: RunRecord, out: Path | None) -> RunFolder:
 def carry_out(folder: RunFolder) -> RunFolder:
     """However this ends, the folder has a report."""
     run = folder.load_notes()
-    notebooks = [bundled("notebooks") / name for name in NOTEBOOKS]
+    notebooks = [
+        bundled("notebooks") / name if run.is_repeat else notebook_to_run(name) for name in NOTEBOOKS
+    ]
     # A repeat takes such settings from its record alone.
     variables = {
         name: value for name, value in os.environ.items() if not (run.is_repeat and affects_results(name))
@@ -41,8 +44,11 @@ def carry_out(folder: RunFolder) -> RunFolder:
     options = dict(asdict(run.request), stack=run.stack.path, target=run.target.target)
     try:
         checksums = {path.name: file_sha256(path) for path in notebooks}
-        folder.note(driver=this_driver(), checksums=run.checksums | checksums)
+        folder.note(driver=driver_of(os.getpid()), checksums=run.checksums | checksums)
         say(f"Testing {run.stack.name}")
+        for path in notebooks:
+            if checksums[path.name] != file_sha256(bundled("notebooks") / path.name):
+                say(f"Using your own {path}")
         execute_notebooks(folder, notebooks, options, variables)
     except KeyboardInterrupt:
         _close(folder, Setback("interrupt", ""))
@@ -61,6 +67,8 @@ def carry_out(folder: RunFolder) -> RunFolder:
     except (InputError, papermill.PapermillExecutionError) as error:
         _close(folder, Setback("notebook", getattr(error, "evalue", str(error))))
         raise
+    if not (folder.path / "report.json").exists():  # the user's copy of the last notebook has lost that cell
+        write_reports(folder, folder.load())
     say("")
     return folder
 

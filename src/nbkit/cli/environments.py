@@ -1,5 +1,6 @@
-"""nbkit stacks, create and clean"""
+"""nbkit stacks, create, clean and init"""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -72,3 +73,15 @@ def clean() -> None:
     print(f"Freed {size_text(clean_cache())} in {cache_folder()}")
     for name in forget_dead_kernels():
         print(f"Removed the Jupyter kernel {name}")
+
+
+def init(folder: Annotated[Path, typer.Argument(metavar="DIR", help="It is made if need be.")]) -> None:
+    """Copy out the notebooks and stacks, to edit. Nothing is overwritten."""
+    from nbkit.batch.copies import copy_out
+
+    written, kept = copy_out(folder)
+    print(
+        f"Copied {len(written)} files to "
+        f"{folder.resolve()}{f', and left {len(kept)} that were there' * bool(kept)}."
+    )
+    print("In that folder, `nbkit run` uses these copies. In Jupyter, open notebooks/dashboard.ipynb.")

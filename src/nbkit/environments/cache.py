@@ -125,8 +125,10 @@ def _pip_inputs(stack: Stack) -> list[str]:
     return [*(package.spec for package in packages), str(Path(stack.path).resolve().parent) * local]
 
 
-def downloads_folder() -> Path:
-    return cache_folder() / "conda-downloads"
+def downloads_folders() -> list[Path]:
+    """Ours, then the shared cache's, from which a lock can be installed with no network."""
+    shared = [Path(each, "conda-downloads") for each in filter(None, [settings().shared_cache])]
+    return [cache_folder() / "conda-downloads", *filter(Path.is_dir, shared)]
 
 
 def slots() -> Iterator[Slot]:
@@ -140,7 +142,7 @@ def clean_cache() -> int:
         every = list(slots())
         for slot in every:
             held.enter_context(slot.held_idle())
-        others = [downloads_folder(), cache_folder() / "digests", *(slot.kernel for slot in every)]
+        others = [downloads_folders()[0], cache_folder() / "digests", *(slot.kernel for slot in every)]
         size = disk_usage(*others, *(slot.prefix for slot in every))
         for slot in every:
             slot.empty()

@@ -16,7 +16,7 @@ from nbkit.readers.stacks import read_stacks
 from nbkit.rules.case import Case
 from nbkit.rules.components import FRAMEWORKS, components_of
 from nbkit.rules.stacks import judge_compatibility
-from nbkit.store.places import bundled
+from nbkit.store.places import bundled, project_folder
 from nbkit.store.settings import settings
 
 _GPU_DEFAULTS = ("horovod-nccl", "torch-nccl")
@@ -27,9 +27,13 @@ def named_stacks() -> dict[str, Path]:
     return _named(*_envs_folders())
 
 
+def named_nodes() -> dict[str, Path]:
+    return _named(*(folder / "nodes" for folder in _envs_folders()))
+
+
 def _envs_folders() -> list[Path]:
     """The earlier ones hide those of the same name in the later."""
-    return [Path("envs"), *map(Path, settings().envs), bundled("envs")]
+    return [Path("envs"), project_folder() / "envs", *map(Path, settings().envs), bundled("envs")]
 
 
 def find_stack(name: str) -> Path:
@@ -37,7 +41,7 @@ def find_stack(name: str) -> Path:
 
 
 def find_node(name: str) -> Path:
-    return _find(name, _named(*(folder / "nodes" for folder in _envs_folders())), "node")
+    return _find(name, named_nodes(), "node")
 
 
 def default_stack(node: Callable[[], Node], wants_gpus: bool = False) -> Path:

@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 from tqdm import tqdm
 
-from nbkit.environments.cache import downloads_folder
+from nbkit.environments.cache import downloads_folders
 from nbkit.environments.install import InstallError, Log, no_log
 from nbkit.environments.mirrors import at_home, at_mirror, mirrored_channel, mirrored_spec
 from nbkit.model.inventory import Artifact
@@ -39,7 +39,7 @@ def _work(recipe: Recipe, log: Log, **orders: object) -> list[Artifact]:
     job = {
         "channels": [mirrored_channel(name) for name in recipe.channels or ["conda-forge"]],
         "specs": [*map(mirrored_spec, recipe.conda), "python", *["pip"] * bool(needs_pip)],
-        "downloads": str(downloads_folder()),
+        "downloads": list(map(str, downloads_folders())),
         **orders,
     }
     # A file, since a channel's address can hold a token and anyone can read a command line.

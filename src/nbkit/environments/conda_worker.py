@@ -31,7 +31,7 @@ _ALIASES = {
 class Job(msgspec.Struct, frozen=True):
     channels: list[str]
     specs: list[str]
-    downloads: str
+    downloads: list[str]  # the first is ours, and any other is only read
     cuda: str  # the newest that the driver runs; empty without one
     prefix: str | None = None  # without one, it only solves
     locked: list[Artifact] = []
@@ -68,7 +68,7 @@ async def solve(job: Job) -> list[rattler.RepoDataRecord]:
     return await rattler.solve(
         list(addresses),
         specs,
-        gateway=rattler.Gateway(cache_dir=Path(job.downloads, "indexes"), client=client),
+        gateway=rattler.Gateway(cache_dir=Path(job.downloads[0], "indexes"), client=client),
         platforms=[rattler.Subdir(job.platform), rattler.Subdir("noarch")] if job.platform else None,
         virtual_packages=virtual_packages(job),
         channel_priority=rattler.ChannelPriority.Flexible,  # conda's default
@@ -108,9 +108,11 @@ def as_artifact(record: rattler.RepoDataRecord) -> Artifact:
     )
 
 
-async def install(records: list[rattler.RepoDataRecord], prefix: str, downloads: str) -> None:
+async def install(records: list[rattler.RepoDataRecord], prefix: str, downloads: list[str]) -> None:
     # Environments are hard links into this cache, so an edit to any of them is an edit to it.
-    cache = PackageCache.new_layered([Path(downloads, "packages")], validation_mode=ValidationMode.full())
+    cache = PackageCache.new_layered(
+        [Path(each, "packages") for each in downloads], validation_mode=ValidationMode.full()
+    )
     index = await cache.index()
     missing = [record for record in records if not index.contains_record(record)]
     tell(packages=len(records), missing=len(missing), download=sum(record.size or 0 for record in missing))

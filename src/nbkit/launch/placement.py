@@ -20,7 +20,7 @@ def allocated_nodes() -> int | None:
 def place(request: Request, names_queue: bool, gpus_here: Callable[[], int]) -> Placement:
     """`names_queue` is when the user gave options that only a new job can take, not just the settings."""
     has_slurm = bool(shutil.which("sbatch"))
-    if has_slurm and (request.detach or (names_queue and "SLURM_JOB_ID" not in os.environ)):
+    if has_slurm and (request.detach or (names_queue and not allocated_nodes())):
         return "queue"
     if nodes := allocated_nodes():
         is_on_its_node = "SLURMD_NODENAME" in os.environ  # salloc leaves one on the login node

@@ -2,11 +2,13 @@
 
 import os
 import re
+import shutil
+from collections.abc import Callable
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from nbkit.model.job import FORGOTTEN, REFUSED, UNREACHABLE, Job
+from nbkit.model.job import FORGOTTEN, REFUSED, UNREACHABLE, Job, Partition
 from nbkit.store.secrets import without_secrets
 from nbkit.system.child import Outcome, run_child
 
@@ -41,14 +43,38 @@ def cancel(job: Job) -> bool:
     return _ask("scancel", str(job.id)).exit_code == 0
 
 
+def partitions() -> list[Partition]:
+    """Those that take jobs. None without Slurm, or if it does not answer while a person waits."""
+    lines: list[str] = []
+    if shutil.which("sinfo") and shutil.which("sbatch"):
+        _ask("sinfo", "--noheader", "--format=nbkit|%P|%a|%D|%l|%G", patience=10, on_line=lines.append)
+    return read_partitions("\n".join(lines))
+
+
+def read_partitions(listing: str) -> list[Partition]:
+    """sinfo gives a partition a line for each kind of node."""
+    found: dict[str, Partition] = {}
+    for name, star, nodes, limit, gres in re.findall(
+        r"^nbkit\|(.+?)(\*?)\|up\|(\d+)\|(.*?)\|(.*)", listing, re.M
+    ):
+        gpus = sum(map(int, re.findall(r"(?:^|,)gpu:(?:[^:,(]+:)?(\d+)(?=[,(]|$)", gres)))
+        known = found.get(name, Partition(name, 0, 0, limit, bool(star)))
+        found[name] = replace(known, nodes=known.nodes + int(nodes), gpus=max(known.gpus, gpus))
+    return list(found.values())
+
+
 def _is_silence(said: Outcome) -> bool:
     return said.timed_out or bool(_NO_ANSWER.search(said.tail))
 
 
-def _ask(*command: str) -> Outcome:
-    inherited = [name for name in os.environ if _INHERITED.fullmatch(name) or name.startswith("SQUEUE_")]
+def _ask(
+    *command: str, patience: float = _PATIENCE_SECONDS, on_line: Callable[[str], None] = lambda line: None
+) -> Outcome:
+    inherited = [
+        name for name in os.environ if _INHERITED.fullmatch(name) or name.startswith(("SQUEUE_", "SINFO_"))
+    ]
     inherited += ["TMPDIR"] * ("SLURM_JOB_ID" in os.environ)  # it goes with that job
     env = {name: value for name, value in without_secrets(os.environ).items() if name not in inherited}
     # A job that inherited our family's mark would be ended along with our children.
     unmarked = ["/bin/bash", "-c", 'unset "${!NBKIT_FAMILY_@}"; exec "$@"', "nbkit"]
-    return run_child([*unmarked, *command], timeout=_PATIENCE_SECONDS, env=env)
+    return run_child([*unmarked, *command], timeout=patience, env=env, on_line=on_line)

@@ -29,6 +29,19 @@ class Job(Struct, frozen=True):
         return self.id is None or self.state in _FINAL_STATES
 
 
+class Partition(Struct, frozen=True):
+    name: str
+    nodes: int
+    gpus: int  # of its best node
+    time_limit: str
+    is_default: bool
+
+    def __str__(self) -> str:
+        gpus = f" of {self.gpus} GPU{'s' * (self.gpus > 1)}" * bool(self.gpus)
+        limit = f", up to {self.time_limit}" * self.time_limit[:1].isdigit()
+        return f"{self.name} ({self.nodes} node{'s' * (self.nodes != 1)}{gpus}{limit})"
+
+
 class PairTest(Struct, frozen=True):
     round: int
     hosts: tuple[str, str]

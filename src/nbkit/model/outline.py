@@ -12,6 +12,9 @@ class _Stack(Struct, frozen=True):
 class _Request(Struct, frozen=True):
     ranks: int | None = None
     engine: str | None = None
+    inject: str | None = None
+    script: str | None = None
+    baseline: str | None = None
 
 
 class _Rank(Struct, frozen=True):
@@ -33,7 +36,13 @@ class Outline(Struct, frozen=True):
     started: str = ""
     request: _Request = _Request()
     training: _Training | None = None
+    user: str = ""
     path: str = ""
+
+    @property
+    def is_experiment(self) -> bool:
+        """Then its failure need not mean that anything is wrong with the stack."""
+        return bool(self.request.inject or self.request.script or self.request.baseline)
 
     @property
     def engine(self) -> str | None:

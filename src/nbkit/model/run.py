@@ -65,6 +65,7 @@ class RunRecord(Struct, frozen=True):
     skips_proofs: bool = False  # then the script is the whole run
     is_repeat: bool = False  # of its baseline
     driver: Driver | None = None
+    user: str = ""
     # These have files of their own.
     baseline: "RunRecord | None" = None
     script_pass: ScriptPass | None = None

@@ -21,6 +21,7 @@ SIZES = ("quick", "large")
 FAULTS = ("crash", "segfault", "exception", "hang", "slow", "corrupt", "nan", "singleton")
 DEFAULT_CPU_RANKS = 2
 DEFAULT_SEED = 2718
+STEPS = 40
 TOLERANCE = 1e-4  # rounding moves a weight by about 1e-7 over the pass; averaging wrongly, by 1e-2 or more
 NVML_PATIENCE_SECONDS = 25  # without persistence mode, NVML takes seconds to wake each GPU
 

@@ -9,10 +9,10 @@ import numpy as np
 from .engines.interface import Engine
 from .faults import Fault
 from .journal import Journal
+from .plan import STEPS
 from .workload import Array, SmallNet, digest, packed
 
 ELEMENTS = 4099  # prime, so it never divides evenly among the ranks
-STEPS = 40
 BATCH = 32  # for each rank
 
 

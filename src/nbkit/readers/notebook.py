@@ -12,9 +12,9 @@ from nbkit.model.errors import InputError
 def parameter_names(path: Path) -> set[str]:
     """Whatever its cell tagged `parameters` assigns. papermill's own reader misses `a = f(b=1)`."""
     try:
-        notebook = nbformat.reads(path.read_text(encoding="utf-8-sig"), 4)  # type: ignore[no-untyped-call]
+        notebook = nbformat.reads(path.read_text(encoding="utf-8-sig"), 4)
         tagged = [cell.source for cell in notebook.cells if "parameters" in cell.metadata.get("tags", ())]
-        tree = ast.parse(TransformerManager().transform_cell("".join(tagged[:1])))  # type: ignore[no-untyped-call]
+        tree = ast.parse(TransformerManager().transform_cell("".join(tagged[:1])))
     except SyntaxError as error:
         raise InputError(f"{path}: its parameters are not Python: {error.msg}") from None
     except (ValueError, AttributeError, TypeError, RecursionError, nbformat.ValidationError):

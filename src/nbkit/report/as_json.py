@@ -53,7 +53,7 @@ def report_object(assessment: Assessment) -> dict[str, Any]:
     }
     if run:
         details |= {"started": run.started, "request": run.request, "job": run.job, "pairs": _pairs(run)}
-        details |= {"record": _record(run), "comparison": assessment.comparison}
+        details |= {"user": run.user, "record": _record(run), "comparison": assessment.comparison}
     if assessment.stack.variant:
         details["variant"] = assessment.stack.variant
     results = {"results": [*map(report_object, assessment.results)]} if assessment.results else {}

@@ -1,28 +1,39 @@
 """The command lines that ask for a run."""
 
 import shlex
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
 
 from msgspec.structs import asdict
 
-from nbkit.model.node import Target
 from nbkit.model.request import Request
 
 
-def run_words(stack: str, request: Request, target: Target) -> list[str]:
-    """What follows `nbkit`."""
-    words = ["run", stack]
-    for name, value in _chosen(request, target).items():
+def run_command(stack: str, options: Mapping[str, Any]) -> str:
+    words = ["nbkit", "run", stack]
+    for name, value in _unusual(options).items():
         if name == "parameters":
-            words += [word for pair in request.parameters.items() for word in ("-p", *map(str, pair))]
+            words += [word for pair in value.items() for word in ("-p", *map(str, pair))]
         else:
             words.append(f"--{name.replace('_', '-')}{f'={value}' * (value is not True)}")
-    return words
+    return shlex.join(words)
 
 
-def run_command(stack: str, request: Request, target: Target) -> str:
-    return shlex.join(["nbkit", *run_words(stack, request, target)])
+def papermill_command(notebook: Path, stack: str, options: Mapping[str, Any]) -> str:
+    pairs = {"stack": stack, **_unusual(options)}.items()
+    parameters = (word for name, value in pairs for word in ("-p", name, str(value)))
+    is_near = notebook.is_relative_to(Path.cwd())
+    return shlex.join(
+        [
+            "papermill",
+            str(notebook.relative_to(Path.cwd()) if is_near else notebook),
+            "out.ipynb",
+            *parameters,
+        ]
+    )
 
 
-def _chosen(request: Request, target: Target) -> dict[str, object]:
-    usual = asdict(Request()) | asdict(Target())
-    return {name: value for name, value in (asdict(request) | asdict(target)).items() if value != usual[name]}
+def _unusual(options: Mapping[str, Any]) -> dict[str, Any]:
+    usual = asdict(Request())
+    return {name: value for name, value in options.items() if value != usual.get(name)}

@@ -4,7 +4,7 @@ import re
 from functools import cache
 from typing import TYPE_CHECKING
 
-from nbkit.rules.wording import listing, rank_numbers
+from nbkit.rules.wording import NAMES, label, listing, rank_numbers
 from nbkit.store.secrets import Redactor
 
 if TYPE_CHECKING:
@@ -18,6 +18,7 @@ COLOURS = {
     "incomplete": "#5b4bb7",
     "skip": "#66707b",
 }
+_OURS = __name__.rpartition(".")[0]
 _ESCAPES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 
@@ -28,19 +29,26 @@ def printable(text: str) -> str:
 
 
 def render(template: str, **values: object) -> str:
-    return printable(_templates().get_template(template).render(**values))
+    return render_part(_OURS, template, **values)
+
+
+def render_part(package: str, template: str, /, **values: object) -> str:
+    """From the templates of that package, which may import ours."""
+    return printable(_templates(package).get_template(template).render(**values))
 
 
 @cache
-def _templates() -> "jinja2.Environment":
+def _templates(package: str) -> "jinja2.Environment":
     import jinja2
 
     templates = jinja2.Environment(
-        loader=jinja2.PackageLoader(__name__.rpartition(".")[0]),
+        loader=jinja2.ChoiceLoader([jinja2.PackageLoader(each) for each in (package, _OURS)]),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.globals.update(colours=COLOURS, listing=listing, rank_numbers=rank_numbers)
+    templates.globals.update(
+        colours=COLOURS, names=NAMES, label=label, listing=listing, rank_numbers=rank_numbers
+    )
     return templates

@@ -2,6 +2,8 @@
 
 import shlex
 
+from msgspec.structs import asdict
+
 from nbkit.model.assessment import Assessment
 from nbkit.model.run import RunRecord
 from nbkit.report import rank_tables, tables
@@ -34,7 +36,7 @@ def page_text(assessment: Assessment, run: RunRecord) -> str:
         pictures={subject: plot(run) for subject, plot in PLOTS.items()},
         said={finding.id: finding.message for finding in assessment.findings},
         log_tail=last_lines(run.logs.get("logs/training.log", ""), 40)[-10_000:],
-        command=run_command(run.stack.path, run.request, run.target),
+        command=run_command(run.stack.path, asdict(run.request) | asdict(run.target)),
         circumstances=tables.changes_table(
             assessment.comparison.circumstances if assessment.comparison else ()
         ),

@@ -96,6 +96,7 @@ class Details(TypedDict, total=False):
     environment: Environment | None
     training: Training | None
     started: str
+    user: str
     request: Request
     job: Job | None
     pairs: Pairs | None

@@ -78,6 +78,16 @@ class Summary:
         return Table(columns, rows)
 
     @property
+    def roster(self) -> Table:
+        """Who is ready, and who is stuck on what: each person's latest run, experiments apart."""
+        by_time = sorted(self._runs, key=lambda run: (not run.is_experiment, run.started))
+        latest = {run.user: run for run in by_time if run.user}
+        stuck_first = sorted(
+            latest.values(), key=lambda run: (get_args(Verdict).index(run.verdict), run.user)
+        )
+        return Table(("person", "status", "stack", "started", "stuck on"), map(_roster_row, stuck_first))
+
+    @property
     def causes(self) -> Table:
         """What needs attention, with the runs that share each finding."""
         rows = (
@@ -168,7 +178,8 @@ class Summary:
 
 def summary_lines(summary: Summary) -> list[Text]:
     causes = (line for cause in summary._causes for line in (*finding_lines(cause.folded), Text()))
-    return [plain(f"{summary.grid!r}\n"), *causes, verdict_line(summary.verdict, summary.headline)]
+    people = [plain(f"{summary.roster!r}\n")] * (len(summary.roster) > 1)
+    return [*people, plain(f"{summary.grid!r}\n"), *causes, verdict_line(summary.verdict, summary.headline)]
 
 
 _COLUMNS = (
@@ -182,6 +193,7 @@ _COLUMNS = (
     "started",
     "cause",
     "headline",
+    "person",
 )
 
 
@@ -199,7 +211,14 @@ def _row(run: Outline) -> tuple[object, ...]:
         run.started,
         cause,
         run.headline,
+        run.user,
     )
+
+
+def _roster_row(run: Outline) -> tuple[object, ...]:
+    cause = next((finding for finding in run.findings if finding.bars_a_pass), None)
+    started = run.started[:16].replace("T", " ")
+    return run.user, run.verdict, run.stack.name, started, cause and cause.message
 
 
 def _runs_table(runs: Sequence[Outline], brief: bool = False) -> Table:

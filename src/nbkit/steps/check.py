@@ -31,8 +31,7 @@ def assess_files(
     read: Callable[[str | None, FindNode], Files], target: Target, strict: bool
 ) -> list[list[Assessment]]:
     if described := described_node(target):
-        node, wants_gpu = described, bool(described.gpus) or None
-        files = read(node.arch, lambda: described)
+        node, files = described, read(described.arch, lambda: described)
     else:
         from nbkit.launch.node_probe import probe_node
 
@@ -45,5 +44,13 @@ def assess_files(
                 probed.set_result(probe_node())
             finally:
                 probed.cancel()
-        node, files, wants_gpu = probed.result(), reading.result(), None
-    return [[assess_stack(Case(stack, node, wants_gpu), strict) for stack in stacks] for stacks in files]
+        node, files = probed.result(), reading.result()
+    return [assess_variants(stacks, node, bool(described), strict) for stacks in files]
+
+
+def assess_variants(
+    stacks: list[Stack], node: Node, is_target: bool, strict: bool = False
+) -> list[Assessment]:
+    """Whoever names a node with GPUs means to use them."""
+    wants_gpu = (is_target and bool(node.gpus)) or None
+    return [assess_stack(Case(stack, node, wants_gpu), strict) for stack in stacks]

@@ -27,8 +27,8 @@ def open_run(path: Path) -> RunFolder:
     return folder
 
 
-def this_driver() -> Driver:
-    return Driver(socket.gethostname(), os.getpid(), psutil.Process().create_time())
+def driver_of(pid: int) -> Driver:
+    return Driver(socket.gethostname(), pid, psutil.Process(pid).create_time())
 
 
 def living_driver(run: RunRecord) -> psutil.Process | None:

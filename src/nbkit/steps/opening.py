@@ -1,7 +1,9 @@
 """Starts a run, or joins the one that a folder already holds."""
 
+import getpass
 import os
 from collections.abc import Mapping
+from contextlib import suppress
 from datetime import datetime
 from functools import cache
 from pathlib import Path
@@ -25,6 +27,7 @@ from nbkit.rules.numbers import obstacle
 from nbkit.steps.jobs import existing_run
 from nbkit.steps.own_work import own_notebook, own_script
 from nbkit.steps.target import described_node
+from nbkit.store.places import runs_folder
 from nbkit.store.run_folder import RunFolder, folder_name
 from nbkit.store.settings import settings
 
@@ -66,7 +69,15 @@ def prepare_run(
         script=own_script(request),
         notebook=own_notebook(request),
         baseline=baseline,
+        user=_user(),
     )
+
+
+def _user() -> str:
+    """Under a Hub, many people can share one account."""
+    with suppress(KeyError, OSError):  # a container's account may have no name
+        return os.environ.get("JUPYTERHUB_USER") or getpass.getuser()
+    return ""
 
 
 def _baseline(name: str | None) -> RunRecord | None:
@@ -113,7 +124,7 @@ def start_run(run: RunRecord, out: Path | None, own_files_in: RunFolder | None =
 
 def preview_script(run: RunRecord, out: Path | None) -> str:
     """What would be submitted, even where this request could do without a job."""
-    folder = out or Path("nbkit-runs", f"DATE-{folder_name(run.stack.name)}")
+    folder = out or runs_folder() / f"DATE-{folder_name(run.stack.name)}"
     queued = replace(run, placement="queue") if run.placement == "here" else run
     return script_for(queued, foreseen(run.stack, Node(), run.target_node), folder.resolve())
 

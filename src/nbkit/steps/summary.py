@@ -28,7 +28,7 @@ def summary(*runs: str | os.PathLike[str]) -> Summary:
     if not folders:
         raise InputError("a summary needs at least one run")
     reports = tqdm(folders, desc="Reading runs", delay=2, leave=False)
-    return Summary([replace(_outline(folder), path=str(folder)) for folder in reports], _report_of)
+    return Summary([replace(outline_of(folder), path=str(folder)) for folder in reports], _report_of)
 
 
 def _run_folders(path: Path) -> Sequence[Path]:
@@ -46,7 +46,7 @@ def _below(path: Path) -> Iterator[Path]:
             yield Path(parent)
 
 
-def _outline(folder: Path) -> Outline:
+def outline_of(folder: Path) -> Outline:
     with suppress(msgspec.DecodeError):
         return msgspec.json.decode(_written(folder), type=Outline)
     return msgspec.convert(_judged(folder), Outline)

@@ -20,3 +20,13 @@ def bundled(name: str) -> Path:
     """The `notebooks` or `envs` folder: the checkout's when run from one, else the wheel's."""
     in_wheel = _PACKAGE / "bundled" / name
     return in_wheel if in_wheel.is_dir() else _PACKAGE.parent.parent / name
+
+
+def project_folder() -> Path:
+    """Where the user's `envs` and `notebooks` are. A kernel starts in the folder of its notebook."""
+    here = Path.cwd()
+    return next((folder.parent for folder in (here, here.parent) if folder.name == "notebooks"), here)
+
+
+def runs_folder() -> Path:
+    return Path(settings().runs or "nbkit-runs")

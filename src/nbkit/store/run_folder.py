@@ -20,6 +20,7 @@ from nbkit.model.run import RunRecord, Setback
 from nbkit.payload.lease import Lease
 from nbkit.store.evidence import read_evidence
 from nbkit.store.files import write_atomically
+from nbkit.store.places import runs_folder
 from nbkit.store.secrets import Redactor
 
 FORMAT = 1
@@ -51,7 +52,7 @@ class RunFolder:
             (path / ".reserve").write_bytes(os.urandom(_RESERVE_BYTES))  # zeros would be compressed away
         except OSError as error:
             raise InputError(
-                f"cannot create the run folder {error.filename or out or './nbkit-runs'}: {error.strerror}"
+                f"cannot create the run folder {error.filename or out or runs_folder()}: {error.strerror}"
             ) from None
         return cls(path)
 
@@ -135,8 +136,8 @@ def folder_name(text: str) -> str:
 
 def new_folder(stack_name: str) -> Path:
     stem = f"{datetime.now():%Y%m%d-%H%M%S}-{folder_name(stack_name)}"
-    runs = Path("nbkit-runs")
-    runs.mkdir(exist_ok=True)
+    runs = runs_folder()
+    runs.mkdir(parents=True, exist_ok=True)
     for attempt in itertools.count(1):
         path = runs / (stem if attempt == 1 else f"{stem}-{attempt}")
         try:

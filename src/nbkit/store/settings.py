@@ -12,7 +12,7 @@ import msgspec
 from nbkit.model.errors import InputError
 from nbkit.model.request import Request
 
-_PATHS, _PATH_LISTS = ("cache", "shared_cache"), ("envs", "knowledge")
+_PATHS, _PATH_LISTS = ("cache", "shared_cache", "runs"), ("envs", "knowledge")
 
 
 class Defaults(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
@@ -35,6 +35,7 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_def
     knowledge: tuple[str, ...] = ()
     cache: str | None = None
     shared_cache: str | None = None
+    runs: str | None = None
     launcher: str | None = None
     mirrors: dict[str, str] = {}
     defaults: Defaults = Defaults()

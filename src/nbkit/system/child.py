@@ -4,6 +4,7 @@ import os
 import selectors
 import subprocess
 import sys
+import threading
 import time
 import uuid
 from collections import deque
@@ -62,6 +63,19 @@ def run_child(
             return Outcome(child.poll(), "\n".join(tail))
         finally:
             _kill(_descendants(child))
+
+
+@contextmanager
+def detached(argv: Sequence[str], log: Path) -> Iterator[int]:
+    """Starts a command that outlives us, and gives its id. Its input ends when the block does."""
+    with log.open("ab") as output:
+        child = subprocess.Popen(
+            argv, stdin=subprocess.PIPE, stdout=output, stderr=output, start_new_session=True
+        )
+    try:
+        yield child.pid
+    finally:
+        threading.Thread(target=child.communicate, daemon=True).start()  # which also reaps it
 
 
 @contextmanager

@@ -1,10 +1,23 @@
 """Progress goes to standard error, which `nbkit run` relays from its kernel."""
 
 import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+_listeners: list[Callable[[str], None]] = [lambda message: print(message, file=sys.stderr, flush=True)]
 
 
 def say(message: str) -> None:
-    print(message, file=sys.stderr, flush=True)
+    _listeners[-1](message)
+
+
+@contextmanager
+def heard_by(listener: Callable[[str], None]) -> Iterator[None]:
+    _listeners.append(listener)
+    try:
+        yield
+    finally:
+        _listeners.remove(listener)
 
 
 def size_text(size: float) -> str:

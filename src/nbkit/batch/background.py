@@ -1,0 +1,34 @@
+"""A whole run in a process of its own, which outlives the kernel that asked for it."""
+
+import signal
+import sys
+from pathlib import Path
+
+from nbkit.model.errors import InputError
+from nbkit.model.run import RunRecord, Setback
+from nbkit.steps.jobs import driver_of
+from nbkit.steps.opening import start_run
+from nbkit.store.run_folder import RunFolder
+from nbkit.system.child import detached, own_python
+from nbkit.system.progress import say
+
+
+def start_in_background(run: RunRecord) -> RunFolder:
+    folder = start_run(run, None)
+    with detached([*own_python(__name__), str(folder.path)], folder.log("progress")) as pid:
+        folder.note(driver=driver_of(pid))
+    return folder
+
+
+def main() -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    folder = RunFolder(Path(sys.argv[1]))
+    try:
+        sys.stdin.read()  # until the kernel has written its note
+        from nbkit.batch.notebooks import carry_out
+
+        carry_out(folder)
+    except KeyboardInterrupt:
+        folder.note_setback(Setback("interrupt", ""))
+    except InputError as error:
+        say(str(error))

@@ -1,0 +1,86 @@
+"""Pick a stack, run it, watch it, and read the report."""
+
+import os
+import time
+from functools import partial
+
+import ipywidgets as widgets
+
+from nbkit.batch.background import start_in_background
+from nbkit.batch.copies import notebook_to_run
+from nbkit.launch.node_probe import probe_node
+from nbkit.launch.slurm import partitions
+from nbkit.model.node import Target
+from nbkit.report.commands import papermill_command, run_command
+from nbkit.steps.live import Earlier, earlier_runs
+from nbkit.steps.opening import prepare_run
+from nbkit.store.run_folder import RunFolder
+from nbkit.widgets.form import RunForm
+from nbkit.widgets.monitor import Monitor
+from nbkit.widgets.parts import Errors, Row, html, section, show_if, styled
+from nbkit.widgets.picker import StackPicker
+
+MOST_LISTED = 10
+
+
+def dashboard(
+    stack: str | os.PathLike[str] | None = None, target: str | os.PathLike[str] | None = None
+) -> widgets.Widget:
+    """The dashboard, with these chosen at first. It returns at once, and never blocks the kernel."""
+    return _Dashboard(StackPicker(stack, target))
+
+
+class _Dashboard(widgets.VBox):  # type: ignore[misc]
+    def __init__(self, picker: StackPicker) -> None:
+        self._picker, self._deaf_until = picker, 0.0
+        self._form = RunForm(len(probe_node().gpus or ()), partitions())
+        self._monitor = Monitor(on_end=self._refresh)
+        self._commands, self._errors, self._list = widgets.HTML(), Errors(), styled(widgets.VBox(), "list")
+        self._start = styled(widgets.Button(description="Run", icon="play"), "primary")
+        self._history = section("Earlier runs", self._list)
+        launcher = section("Run", self._form, self._errors, self._commands, tools=(self._start,))
+        super().__init__([widgets.HTML(html("title")), picker, launcher, self._monitor, self._history])
+        styled(self, "root")
+
+        self._start.on_click(lambda _: self._run())
+        self._form.observe(lambda _: self._show_commands(), "options")
+        picker.observe(lambda _: self._show_commands(), ["stack", "target"])
+        self._show_commands()
+        if at_work := [each for each in self._list_runs() if each.is_at_work]:
+            self._open(at_work[0].folder)
+
+    def _show_commands(self) -> None:
+        with self._errors.shown():
+            options = {**self._form.options, "target": self._picker.target}
+            commands = (
+                run_command(self._picker.stack, options),
+                papermill_command(notebook_to_run("03_report.ipynb"), self._picker.stack, options),
+            )
+            self._commands.value = html("commands", commands=commands)
+
+    def _run(self) -> None:
+        # The second click of a double click waits in the kernel's queue, where no disabling reaches it.
+        if time.monotonic() > self._deaf_until:
+            with self._errors.shown():
+                target = Target(self._picker.target)
+                run = prepare_run(self._picker.stack, self._form.options, target, is_usual=False)
+                self._open(start_in_background(run))
+                self._deaf_until = time.monotonic() + 1
+
+    def _open(self, folder: RunFolder) -> None:
+        self._monitor.watch(folder)
+        self._list_runs()
+
+    def _refresh(self) -> None:
+        self._picker.refresh()  # the run may have installed its stack
+        self._list_runs()
+
+    def _list_runs(self) -> list[Earlier]:
+        runs = earlier_runs(MOST_LISTED)
+        rows = [Row(each.folder.path.name, partial(self._open, each.folder)) for each in runs]
+        for row, each in zip(rows, runs, strict=True):
+            row.content.value = html("run_row", earlier=each)
+            row.mark(each.folder == self._monitor.folder)
+        self._list.children = rows
+        show_if(rows, self._history)
+        return runs

@@ -1,0 +1,79 @@
+"""The size of a run, and where it goes."""
+
+from typing import Any
+
+import ipywidgets as widgets
+import traitlets
+
+from nbkit.model.job import Partition
+from nbkit.model.request import MOST_RANKS
+from nbkit.payload.plan import ENGINES, FAULTS
+from nbkit.widgets.parts import show_if, styled
+
+
+class RunForm(widgets.HBox):  # type: ignore[misc]
+    """Its fields are kept in step, so that what they ask for can be done."""
+
+    options = traitlets.Dict()  # of `nbkit run`
+
+    def __init__(self, gpus_here: int, partitions: list[Partition]) -> None:
+        self._partitions = {each.name: each for each in partitions}
+        self._gpus_here = gpus_here
+        self._ranks = _number("Ranks", gpus_here or 2, least=1)
+        self._gpus = _number("GPUs a node", gpus_here, least=0)
+        self._nodes = _number("Nodes", 1, least=1)
+        places = [("None: run here", ""), *((str(each), each.name) for each in partitions)]
+        self._partition = styled(_choice("Partition", places), "wide")
+        self._account = widgets.Text(description="Account", placeholder="Your usual one")
+        self._engine = _choice("Engine", [("The stack's first", ""), *((each, each) for each in ENGINES)])
+        self._size = _choice("Model to time", [("Small", ""), ("ResNet-50", "large")])
+        self._inject = _choice("Break a rank", [("No", ""), *((each, each) for each in FAULTS)])
+        fields = [self._ranks, self._gpus, self._nodes, self._partition, self._account]
+        fields += [self._engine, self._size, self._inject]
+        super().__init__([styled(field, "field") for field in fields])
+        styled(self, "form")
+        show_if(partitions, self._nodes, self._partition)
+        for field in fields:
+            field.observe(self._settle, "value")
+        self._settle({"owner": None})
+
+    def _settle(self, change: dict[str, Any]) -> None:
+        needs_queue = self._nodes.value > 1 or self._gpus.value > self._gpus_here
+        if self._partitions and needs_queue and not self._partition.value:
+            if change["owner"] is self._partition:
+                self._nodes.value, self._gpus.value = 1, min(self._gpus.value, self._gpus_here)
+            else:
+                self._partition.value = self._fitting_partition()
+        nodes, gpus = self._nodes.value, self._gpus.value
+        self._ranks.disabled = bool(gpus)  # each takes one
+        self._ranks.value = gpus * nodes or -(-self._ranks.value // nodes) * nodes
+        self._ranks.step = nodes
+        show_if(self._partition.value, self._account)
+        chosen = {
+            "ranks": self._ranks.value,
+            "gpus": gpus,
+            "nodes": nodes,
+            "partition": self._partition.value,
+            "account": self._partition.value and self._account.value.strip(),
+            "engine": self._engine.value,
+            "size": self._size.value,
+            "inject": self._inject.value,
+        }
+        self.options = {name: value for name, value in chosen.items() if value != ""}
+
+    def _fitting_partition(self) -> str:
+        def merit(partition: Partition) -> tuple[bool, bool]:
+            return (
+                partition.gpus >= self._gpus.value and partition.nodes >= self._nodes.value,
+                partition.is_default,
+            )
+
+        return max(self._partitions.values(), key=merit).name
+
+
+def _number(label: str, value: int, least: int) -> widgets.BoundedIntText:
+    return styled(widgets.BoundedIntText(value, min=least, max=MOST_RANKS, description=label), "narrow")
+
+
+def _choice(label: str, options: list[tuple[str, str]]) -> widgets.Dropdown:
+    return widgets.Dropdown(options=options, description=label)

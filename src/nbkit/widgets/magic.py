@@ -1,0 +1,82 @@
+"""%%ranks: a cell's code on several ranks, in any stack."""
+
+import re
+import shlex
+
+from IPython.core.error import UsageError
+from IPython.core.magic import Magics, cell_magic, magics_class
+from IPython.core.magic_arguments import MagicArgumentParser
+from IPython.display import Pretty, display
+
+from nbkit.model.assessment import Assessment
+from nbkit.model.errors import NotReady
+from nbkit.report.markup import printable
+from nbkit.steps.cell_run import CellRunner
+from nbkit.system.progress import heard_by
+from nbkit.widgets.parts import html
+
+_LABELLED = re.compile(r"\[rank(\d+)\]: (.*)")
+_COLOURS = (34, 33, 32, 35, 36, 31)  # of a terminal, which each theme has its own shades of
+
+
+def _parser() -> MagicArgumentParser:
+    parser = MagicArgumentParser("%%ranks")
+    parser.add_argument("ranks", type=int, nargs="?", help="By default one a GPU, else 2 or one a node.")
+    parser.add_argument("--stack", help="A name in envs/, a file, or the folder of an installed environment.")
+    parser.add_argument("--gpus", type=int, metavar="N", help="GPUs of one node; 0 for CPUs.")
+    parser.add_argument("--nodes", type=int, metavar="N", help="More than one are asked of Slurm.")
+    parser.add_argument("--engine", help="Whose launcher starts the ranks.")
+    parser.add_argument(
+        "--timeout", type=float, metavar="SECONDS", help="A fifth of it, or 30 s, at rest is a hang."
+    )
+    parser.add_argument("--target", help="The node that the stack is installed for.")
+    parser.add_argument("--partition")
+    parser.add_argument("--account")
+    parser.add_argument("--walltime")
+    parser.add_argument("--sbatch", metavar="ARGS", help="As in --sbatch=--qos=high.")
+    parser.add_argument("--no-raise-error", action="store_true", help="Explain a failure, and go on.")
+    return parser
+
+
+@magics_class
+class RankMagics(Magics):
+    _runner = CellRunner()
+
+    @cell_magic
+    def ranks(self, line: str, cell: str) -> None:
+        """Run the cell on several ranks, as a script of its own: it sees none of the notebook's names."""
+        try:
+            options = vars(_parser().parse_args(shlex.split(line, comments=True)))
+        except ValueError as error:
+            raise UsageError(f"bad quoting: {error}") from None
+        stack, target, goes_on = map(options.pop, ("stack", "target", "no_raise_error"))
+        status = display(Pretty("Starting"), display_id=True)
+
+        def hear(news: str) -> None:
+            if said := _LABELLED.match(news):
+                colour = _COLOURS[int(said[1]) % len(_COLOURS)]
+                print(f"\x1b[{colour}m[rank {said[1]}]\x1b[0m {printable(said[2])}", flush=True)
+            elif status and re.search("[a-z]", news):  # not the launcher's banners
+                status.update(Pretty(printable(news.strip())))
+
+        try:
+            with heard_by(hear):
+                assessment, folder = self._runner.run(cell, stack, options, target)
+        except KeyboardInterrupt:
+            raise NotReady("interrupted; the ranks have been ended") from None
+        finally:
+            if status:
+                status.update({"text/plain": ""}, raw=True)
+        if assessment.verdict != "pass":
+            display(_explanation(assessment), raw=True)
+        if assessment.verdict != "pass" and not goes_on:
+            raise NotReady(f"the cell did not pass; its logs and report are in {folder}")
+
+
+RankMagics.ranks.__doc__ = f"{RankMagics.ranks.__doc__}\n\n{_parser().format_help()}"  # for `%%ranks?`
+
+
+def _explanation(assessment: Assessment) -> dict[str, str]:
+    causes = [finding for finding in assessment.concerns if finding.bars_a_pass]
+    text = "\n".join(f"{finding.status.upper()}  {finding.message}\n{finding.fix}" for finding in causes)
+    return {"text/html": html("causes", findings=causes), "text/plain": printable(text)}

@@ -1,0 +1,119 @@
+"""One run: live while it is at work, then its report."""
+
+import math
+import threading
+import time
+from collections.abc import Callable, Sequence
+
+import ipywidgets as widgets
+
+from nbkit.model.training import Rank
+from nbkit.payload.plan import STEPS
+from nbkit.report.page import page_text
+from nbkit.report.plot import COLOURS
+from nbkit.report.rank_tables import telling_ranks
+from nbkit.rules.blame import doing
+from nbkit.rules.runs import assess_run
+from nbkit.steps.jobs import cancel_run
+from nbkit.steps.live import Glimpse, glimpse
+from nbkit.store.run_folder import RunFolder
+from nbkit.widgets.links import link_to
+from nbkit.widgets.parts import Errors, html, section, show_if, styled
+
+_PAUSE_SECONDS = 0.25
+_SLURM_PAUSE_SECONDS = 10
+
+
+class Monitor(widgets.VBox):  # type: ignore[misc]
+    """It only reads the run folder, in a thread, so it can pick up a run that anything has started."""
+
+    def __init__(self, on_end: Callable[[], None]) -> None:
+        self.folder: RunFolder | None = None
+        self._on_end = on_end
+        self._leave = threading.Event()
+        self._progress, self._report, self._errors = widgets.HTML(), widgets.HTML(), Errors()
+        self._cancel = styled(widgets.Button(), "danger")
+        self._cancel.on_click(lambda _: threading.Thread(target=self._end_run, daemon=True).start())
+        super().__init__(
+            [section("Progress", self._errors, self._progress, self._report, tools=(self._cancel,))]
+        )
+        show_if(False, self)
+
+    def watch(self, folder: RunFolder) -> None:
+        self._leave.set()
+        self.folder, self._leave = folder, threading.Event()
+        self._progress.value = self._report.value = ""
+        self._cancel.description, self._cancel.disabled = "Cancel", False
+        show_if(True, self)
+        threading.Thread(target=self._follow, args=(folder, self._leave), daemon=True).start()
+
+    def _follow(self, folder: RunFolder, leave: threading.Event) -> None:
+        with self._errors.shown():
+            asked_at, was_at_work = -math.inf, False
+            while True:
+                began = time.monotonic()
+                ask_slurm = began - asked_at > _SLURM_PAUSE_SECONDS
+                asked_at = began if ask_slurm else asked_at
+                seen = glimpse(folder, ask_slurm)
+                if leave.is_set():
+                    return
+                self._progress.value = _progress_html(seen, folder)
+                show_if(seen.is_at_work, self._cancel)
+                if not seen.is_at_work:
+                    break
+                was_at_work = True
+                leave.wait(
+                    max(_PAUSE_SECONDS, 4 * (time.monotonic() - began))
+                )  # many ranks take long to read
+            report = _report_html(seen, folder)
+            if not leave.is_set():
+                self._report.value = report
+            if was_at_work:
+                self._on_end()
+
+    def _end_run(self) -> None:
+        self._cancel.description, self._cancel.disabled = "Cancelling", True
+        with self._errors.shown():
+            try:
+                assert self.folder
+                cancel_run(self.folder.path)
+            except BaseException:
+                self._cancel.description, self._cancel.disabled = "Cancel", False
+                raise
+
+
+def _progress_html(seen: Glimpse, folder: RunFolder) -> str:
+    ranks = telling_ranks(seen.run.ranks)
+    losses = [step.loss for rank in ranks for step in rank.steps if 0 <= step.loss < 1e30]
+    top = math.ceil(max(losses, default=0) * 2.5) / 2.5 or 1
+    return html(
+        "progress",
+        seen=seen,
+        name=folder.path.name,
+        ranks=[(rank, *_state(rank, seen.is_at_work), _curve(rank, top)) for rank in ranks],
+        top=top,
+        steps=STEPS,
+        palette=COLOURS[:6],
+    )
+
+
+def _state(rank: Rank, is_at_work: bool) -> tuple[str, str]:
+    """A status, and words."""
+    if rank.error or rank.death:
+        return "fail", "raised an exception" if rank.error else str(rank.death)
+    if rank.finished:
+        return "pass", "finished"
+    return ("busy", doing(rank)) if is_at_work else ("skip", f"stopped while {doing(rank)}")
+
+
+def _curve(rank: Rank, top: float) -> Sequence[tuple[float, float]]:
+    """As shares of the picture's width and height."""
+    steps = enumerate(rank.steps)
+    return [(index / (STEPS - 1), step.loss / top) for index, step in steps if 0 <= step.loss <= top]
+
+
+def _report_html(seen: Glimpse, folder: RunFolder) -> str:
+    """Made afresh from the facts, since report.html of somebody else's run could hold anything."""
+    assessment, file = assess_run(seen.run), folder.path / "report.html"
+    page = page_text(assessment, seen.run).replace("<head>", '<head><base href="about:srcdoc">', 1)
+    return html("report", page=page, file=file.exists() and file, link=file.exists() and link_to(file))

@@ -1,0 +1,107 @@
+"""Chromium, a JupyterLab in it, and the dashboard in that, worked as a person would."""
+
+import os
+import secrets
+import shlex
+import shutil
+import socket
+import subprocess
+import sys
+from contextlib import contextmanager
+from pathlib import Path
+
+from helpers import need, wait_until, write
+from playwright.sync_api import expect, sync_playwright
+
+LAB_OPTIONS = [
+    "--LabApp.expose_app_in_browser=True",
+    # These would call out to the internet.
+    "--LabApp.news_url=None",
+    "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
+    "--LabApp.extension_manager=readonly",
+]
+expect.set_options(timeout=120_000)
+
+
+@contextmanager
+def new_page(under=()):
+    """`under` is a command to start the browser with."""
+    chromium = need(shutil.which("chromium") or shutil.which("chromium-browser"), "Chromium")
+    wrapper = write("chromium.sh", f'#!/bin/sh\nexec {shlex.join([*under, chromium])} "$@"\n').absolute()
+    wrapper.chmod(0o755)
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=wrapper)
+        page = browser.new_page(viewport={"width": 1200, "height": 2400}, color_scheme="null")
+        page.set_default_timeout(120_000)
+        try:
+            yield page
+        except BaseException:
+            page.screenshot(path="failure.png")
+            raise
+        finally:
+            browser.close()
+
+
+@contextmanager
+def lab_server(root, python=sys.executable):
+    """Gives the server's process, and its address with `{}` for a path."""
+    with socket.socket() as reserved:
+        reserved.bind(("127.0.0.1", 0))
+        port = reserved.getsockname()[1]
+    token, own = secrets.token_hex(), str(Path("jupyter").absolute())
+    command = [python, "-m", "jupyterlab", "--no-browser", "--allow-root", "--ip=127.0.0.1", f"--port={port}"]
+    command += ["--ServerApp.base_url=/under/a/prefix", *LAB_OPTIONS]
+    write(
+        f"{own}/lab/user-settings/@jupyterlab/apputils-extension/notification.jupyterlab-settings",
+        '{"fetchNews": "false"}',
+    )
+    env = {"JUPYTER_CONFIG_DIR": own, "IPYTHONDIR": own, **os.environ, "JUPYTER_TOKEN": token}
+    with Path("lab.log").open("w") as log, subprocess.Popen(command, cwd=root, env=env, stderr=log) as server:
+        try:
+            wait_until(lambda: "is running at" in Path("lab.log").read_text())
+            yield server, f"http://127.0.0.1:{port}/under/a/prefix/{{}}?token={token}"
+        finally:
+            server.terminate()
+
+
+class Dashboard:
+    def __init__(self, page):
+        self.page = page
+        self.root = page.locator(".nbkit-root").first
+        self.news = page.locator(".nbkit-news")
+        self.report = page.frame_locator(".nbkit-report")
+
+    def run_all_cells(self):
+        self._wait_for_kernel()
+        self.page.evaluate("jupyterapp.commands.execute('notebook:run-all-cells')")
+        expect(self.button("Run")).to_be_visible()
+
+    def restart_kernel(self):
+        self.page.evaluate("jupyterapp.commands.execute('notebook:clear-all-cell-outputs')")
+        self.page.evaluate("jupyterapp.shell.currentWidget.sessionContext.restartKernel()")
+        self.run_all_cells()
+
+    def button(self, name):
+        return self.root.locator("button").get_by_text(name, exact=True).first
+
+    def row(self, text):
+        return self.root.locator(".nbkit-row").filter(has=self.page.get_by_text(text, exact=True)).first
+
+    def fill(self, label, value):
+        self.root.get_by_label(label).fill(str(value))
+        self.root.get_by_label(label).blur()
+
+    def choose(self, label, option):
+        self.root.get_by_label(label).select_option(label=option)
+
+    def expect_command(self, text):
+        expect(self.root.locator(".nbkit-command").first).to_contain_text(text)
+
+    def open_report_in_a_tab(self):
+        with self.page.context.expect_page() as opened:
+            self.root.get_by_role("link", name="Open the report").click()
+        return opened.value
+
+    def _wait_for_kernel(self):
+        kernel = "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel"
+        self.page.wait_for_function(f"{kernel}?.status === 'idle'")
