@@ -51,11 +51,11 @@ def lab_server(root, python=sys.executable):
     token, own = secrets.token_hex(), str(Path("jupyter").absolute())
     command = [python, "-m", "jupyterlab", "--no-browser", "--allow-root", "--ip=127.0.0.1", f"--port={port}"]
     command += ["--ServerApp.base_url=/under/a/prefix", *LAB_OPTIONS]
+    env = {"JUPYTER_CONFIG_DIR": own, "IPYTHONDIR": own, **os.environ, "JUPYTER_TOKEN": token}
     write(
-        f"{own}/lab/user-settings/@jupyterlab/apputils-extension/notification.jupyterlab-settings",
+        f"{env['JUPYTER_CONFIG_DIR']}/lab/user-settings/@jupyterlab/apputils-extension/notification.jupyterlab-settings",
         '{"fetchNews": "false"}',
     )
-    env = {"JUPYTER_CONFIG_DIR": own, "IPYTHONDIR": own, **os.environ, "JUPYTER_TOKEN": token}
     with Path("lab.log").open("w") as log, subprocess.Popen(command, cwd=root, env=env, stderr=log) as server:
         try:
             wait_until(lambda: "is running at" in Path("lab.log").read_text())
@@ -71,10 +71,10 @@ class Dashboard:
         self.news = page.locator(".nbkit-news")
         self.report = page.frame_locator(".nbkit-report")
 
-    def run_all_cells(self):
+    def run_all_cells(self, shows=None):
         self._wait_for_kernel()
         self.page.evaluate("jupyterapp.commands.execute('notebook:run-all-cells')")
-        expect(self.button("Run")).to_be_visible()
+        expect(shows or self.button("Run")).to_be_visible()
 
     def restart_kernel(self):
         self.page.evaluate("jupyterapp.commands.execute('notebook:clear-all-cell-outputs')")

@@ -43,6 +43,7 @@ def own_surroundings(tmp_path, monkeypatch, path_without_slurm):
         "CUDA_VISIBLE_DEVICES",
         "NBKIT_KNOWLEDGE",
         "CONDA_OVERRIDE_CUDA",
+        "MEM_LIMIT",
     ):
         monkeypatch.delenv(name, raising=False)
 

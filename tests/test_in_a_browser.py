@@ -79,7 +79,7 @@ HUB = """
     c.JupyterHub.authenticator_class = "dummy"
     c.Authenticator.allowed_users = {{"alice"}}
     c.JupyterHub.spawner_class = "batchspawner.SlurmSpawner"
-    c.SlurmSpawner.exec_prefix = "setpriv --reuid {{username}} --regid 100 --clear-groups"
+    c.SlurmSpawner.exec_prefix = "env --chdir=/ setpriv --reuid {{username}} --regid 100 --clear-groups"
     c.SlurmSpawner.req_nprocs = "1"
     c.SlurmSpawner.req_memory = "2000"
     c.Spawner.env_keep = ["PATH", "SLURM_CONF", "NBKIT_SITE", "MPIR_CVAR_ENABLE_HEAVY_YIELD"]
@@ -103,10 +103,11 @@ def test_an_ordinary_user_of_a_hub_runs_two_nodes_from_a_shared_read_only_cache(
         wait_until(lambda: hub.poll() is not None or (log.exists() and "is now running" in log.read_text()))
 
         with new_page(under=cluster.onto_its_network) as page:
-            page.goto("http://127.0.0.1:8000/hub/login?next=/user/alice/lab/tree/notebooks/dashboard.ipynb")
+            page.goto("http://127.0.0.1:8000/hub/spawn?next=/user/alice/lab/tree/notebooks/dashboard.ipynb")
             page.get_by_label("Username").fill("alice")
             page.get_by_label("Password").fill("any")
             page.get_by_role("button", name="Sign in").click()
+            page.wait_for_url("**/user/alice/lab/**")
             board = Dashboard(page)
             board.run_all_cells()
             expect(board.row("horovod-cpu")).to_contain_text("Installed")

@@ -94,3 +94,8 @@ def test_memory_limits_are_found_at_any_level_of_either_cgroup_version(tmp_path)
     write("job/step/memory.max", "max\n")
     write("memory/slurm/memory.limit_in_bytes", "3000\n")
     assert list(cgroup_limits("0::/job/step\n4:memory:/slurm/job\n3:cpu:/job\n", tmp_path)) == [2000, 3000]
+
+
+def test_the_memory_that_a_hub_allows_is_the_nodes(monkeypatch):
+    monkeypatch.setenv("MEM_LIMIT", str(300 << 20))
+    assert probe_node().memory_mib == 300

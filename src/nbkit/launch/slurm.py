@@ -16,7 +16,8 @@ _PATIENCE_SECONDS = 90
 _NO_ANSWER = re.compile("Unable to contact slurm controller|Socket timed out|Zero Bytes were transmitted")
 # What the job that we are in, or the Hub, has set would mislead the steps of a new one.
 _INHERITED = re.compile(
-    r"(SLURM(?!_CONF|_CLUSTERS$)D?|SRUN|PMIX?|JUPYTERHUB|JPY)_.*|OMPI_COMM_.*|IPYTHONDIR|GPU_DEVICE_ORDINAL|(CUDA|ROCR)_VISIBLE_DEVICES"
+    r"(SLURM(?!_CONF|_CLUSTERS$)D?|SRUN|PMIX?|JUPYTERHUB|JPY)_.*|OMPI_COMM_.*|IPYTHONDIR|MEM_LIMIT"
+    r"|GPU_DEVICE_ORDINAL|(CUDA|ROCR)_VISIBLE_DEVICES"
 )
 
 

@@ -63,7 +63,10 @@ def field(path: str, name: str) -> Optional[str]:
 def memory_bytes() -> int:
     """A job or a JupyterHub server usually has far less than the machine."""
     physical = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
-    return min([physical, *cgroup_limits(read(Path("/proc/self/cgroup")), Path("/sys/fs/cgroup"))])
+    told = [
+        int(limit) for limit in [os.environ.get("MEM_LIMIT", "")] if limit.isdecimal() and int(limit)
+    ]  # by a Hub
+    return min([physical, *told, *cgroup_limits(read(Path("/proc/self/cgroup")), Path("/sys/fs/cgroup"))])
 
 
 def cgroup_limits(membership: str, root: Path) -> Iterator[int]:

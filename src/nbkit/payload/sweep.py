@@ -1,5 +1,6 @@
 """Allreduces of growing size, checked and timed."""
 
+import resource
 from functools import partial
 from statistics import median
 
@@ -18,10 +19,11 @@ _COPIES = 8  # of a message, at worst: ours, the answer, the framework's and the
 
 
 def sweep(engine: Engine, size: str, memory_mib: int, journal: Journal) -> None:
-    """It stops before a message that would overrun the time, or take over half of the memory."""
+    """It stops before a message that would overrun the time, or take over half of the spare memory."""
     journal.record(phase="sweep")
     journal.arrive()
-    largest = from_every_rank(engine, memory_mib * MIB / 2 / _COPIES / engine.local_size).min()
+    spare = memory_mib * MIB / engine.local_size - resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
+    largest = max(MIB, from_every_rank(engine, spare / 2 / _COPIES).min())
     left: float = BUDGET_SECONDS[size]
     for message, following in zip(SIZES, (*SIZES[1:], 0)):
         journal.arrive()
