@@ -54,7 +54,7 @@ def test_a_cell_streams_by_rank_stops_on_an_interrupt_and_explains_a_failure(exe
 
     said, error = execute(f"{RANKS}\n{JOIN}\n1 / (hvd.rank() - 1)\nhvd.barrier()")
     assert re.search(r"Rank 1 on \S+ raised an exception.*ZeroDivisionError", said)
-    assert 'cell.py", line 3' in said
+    assert "Cell, line 3" in said
     assert Path(error.rpartition(" are in ")[2], "report.html").is_file()
 
     assert "did you mean horovod-cpu?" in execute("%%ranks 2 --stack horovod-cup\npass")[1]

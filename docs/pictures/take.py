@@ -24,7 +24,7 @@ def main():
         board.button("Run").click()
         expect(board.report.locator(".verdict")).to_have_text("FAIL")
         tab = board.open_report_in_a_tab()
-        tab.set_viewport_size({"width": 980, "height": 760})
+        tab.set_viewport_size({"width": 980, "height": 640})
         tab.screenshot(path=ROOT / "docs/pictures/report.png")
 
         board.choose("Break a rank", "No")

@@ -84,7 +84,14 @@ def execute_notebooks(
     with private_kernel(command, folder.log("kernel"), variables) as kernel:
         for path in notebooks:
             try:
-                execute(path, folder.path / path.name, parameters, kernel, stderr_file=sys.stderr)
+                execute(
+                    path,
+                    folder.path / path.name,
+                    parameters,
+                    kernel,
+                    stdout_file=sys.stderr,
+                    stderr_file=sys.stderr,
+                )
             except papermill.PapermillExecutionError as error:
                 if error.ename in (InputError.__name__, OSError.__name__, PermissionError.__name__):
                     raise InputError(error.evalue) from None

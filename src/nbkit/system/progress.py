@@ -1,10 +1,16 @@
-"""Progress goes to standard error, which `nbkit run` relays from its kernel."""
+"""Progress, which is kept apart from results."""
 
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-_listeners: list[Callable[[str], None]] = [lambda message: print(message, file=sys.stderr, flush=True)]
+
+def _print(message: str) -> None:
+    is_notebook = type(sys.stdout).__module__.startswith("ipykernel")  # which paints standard error red
+    print(message, file=sys.stdout if is_notebook else sys.stderr, flush=True)
+
+
+_listeners: list[Callable[[str], None]] = [_print]
 
 
 def say(message: str) -> None:

@@ -7,6 +7,7 @@ from IPython.core.error import UsageError
 from IPython.core.magic import Magics, cell_magic, magics_class
 from IPython.core.magic_arguments import MagicArgumentParser
 from IPython.display import Pretty, display
+from msgspec.structs import replace
 
 from nbkit.model.assessment import Assessment
 from nbkit.model.errors import NotReady
@@ -55,7 +56,7 @@ class RankMagics(Magics):
         def hear(news: str) -> None:
             if said := _LABELLED.match(news):
                 colour = _COLOURS[int(said[1]) % len(_COLOURS)]
-                print(f"\x1b[{colour}m[rank {said[1]}]\x1b[0m {printable(said[2])}", flush=True)
+                print(f"\x1b[{colour}m[rank {said[1]}]\x1b[0m {_shortened(said[2])}", flush=True)
             elif status and re.search("[a-z]", news):  # not the launcher's banners
                 status.update(Pretty(printable(news.strip())))
 
@@ -77,6 +78,14 @@ RankMagics.ranks.__doc__ = f"{RankMagics.ranks.__doc__}\n\n{_parser().format_hel
 
 
 def _explanation(assessment: Assessment) -> dict[str, str]:
-    causes = [finding for finding in assessment.concerns if finding.bars_a_pass]
+    causes = [
+        replace(each, message=each.message.removeprefix("cell.py: "), evidence=_shortened(each.evidence))
+        for each in assessment.concerns
+        if each.bars_a_pass
+    ]
     text = "\n".join(f"{finding.status.upper()}  {finding.message}\n{finding.fix}" for finding in causes)
     return {"text/html": html("causes", findings=causes), "text/plain": printable(text)}
+
+
+def _shortened(text: str) -> str:
+    return printable(re.sub(r'File "[^"]*/script/cell\.py"', "Cell", text))
