@@ -1,10 +1,14 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test test-fast test-gpu test-builds lint bench docs
+.PHONY: run lab test test-fast test-gpu test-builds lint bench docs
 
 run: .venv/.runtime
 	@$(BIN)/nbkit run $(ARGS)
+
+lab: .venv/.runtime
+	$(BIN)/pip install --quiet --editable ".[lab]"
+	$(BIN)/jupyter lab notebooks/dashboard.ipynb --ServerApp.root_dir=. $(ARGS)
 
 # Two at a time, since many tests only wait: for a watchdog, a queue or a download.
 test: .venv/.dev
@@ -25,13 +29,14 @@ lint: .venv/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: .venv/.runtime
+bench: .venv/.dev
 	$(BIN)/python benchmarks/warm_run.py
 	$(BIN)/python benchmarks/check_time.py
 	$(BIN)/python benchmarks/allreduce.py
 	$(BIN)/python benchmarks/explain_time.py
 	$(BIN)/python benchmarks/summary_time.py
 	$(BIN)/python benchmarks/gate.py
+	$(BIN)/python benchmarks/binder_memory.py
 
 docs: .venv/.runtime
 	$(BIN)/python -m nbkit.report.schema >docs/report.schema.json

@@ -52,6 +52,11 @@ class Cluster:
         assert done.returncode == 0, done.stderr
         return done.stdout.strip()
 
+    def as_alice(self, *command):
+        """In her home folder, and with none of the test's variables."""
+        user = ("setpriv", "--reuid=alice", "--regid=100", "--clear-groups", "--reset-env")
+        return self.say(*user, "env", f"--chdir={self.home_of_alice}", *command)
+
     def on(self, node, *command):
         """As an administrator would, outside of any job."""
         holder = (self._state / f"{node}.holder").read_text().strip()

@@ -167,3 +167,13 @@ def test_a_baseline_that_is_no_whole_run_is_refused_before_anything_starts():
     assert "not a run folder" in refusal(nbkit("run", "--baseline", "nothing"))
     assert "did not train" in refusal(nbkit("run", "--baseline", saved(record(ranks=()), "empty")))
     assert not Path("nbkit-runs").exists()
+
+
+def test_ranks_that_share_cores_are_allowed_more_noise():
+    before, after = (
+        tuple(replace(each, node=replace(NODE, cores=1)) for each in slowed(by)) for by in (1, 2)
+    )
+    assert (
+        finding(judged(ranks=after, baseline=record(ranks=before)), "slower-than-baseline")["status"]
+        == "pass"
+    )

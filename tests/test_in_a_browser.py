@@ -94,9 +94,9 @@ def test_an_ordinary_user_of_a_hub_runs_two_nodes_from_a_shared_read_only_cache(
     path = os.pathsep.join([str(Path(NBKIT).parent), str(proxy / "bin"), SYSTEM_PATH])
     write("jupyterhub_config.py", HUB.format(options=LAB_OPTIONS))
     with started_cluster(sys.base_prefix, sys.prefix, ROOT.resolve()) as cluster:
-        home, as_alice = cluster.home_of_alice, ("setpriv", "--reuid=alice", "--regid=100", "--clear-groups")
+        home = cluster.home_of_alice
         site = write(home.parent / "nbkit.toml", f"shared_cache = '{lasting_cache}'")
-        cluster.say(*as_alice, "env", f"--chdir={home}", NBKIT, "init", ".", NBKIT_SITE=site)
+        cluster.as_alice(NBKIT, "init", ".")
         log = Path("hub.log")
         start = ("sh", "-c", f"exec jupyterhub >{log} 2>&1")
         hub = cluster.start(*start, PATH=path, NBKIT_SITE=site)  # it ends with the cluster

@@ -3,6 +3,7 @@
 import json
 import os
 import signal
+import socket
 import subprocess
 import sys
 import venv
@@ -13,12 +14,15 @@ import nbformat
 import pytest
 from helpers import HOROVOD_CPU, NBKIT, finding, ids, nbkit, nbkit_json, refusal, wait_until, write
 
+from nbkit.batch.background import start_in_background
 from nbkit.environments.activation import activated
 from nbkit.environments.cache import Slot
 from nbkit.environments.catalogue import default_stack, runnable_stack
 from nbkit.model.environment import Environment
 from nbkit.model.errors import InputError
-from nbkit.model.node import Node
+from nbkit.model.node import Node, Target
+from nbkit.steps.jobs import living_driver
+from nbkit.steps.opening import prepare_run
 
 SMALL = "name: small\nchannels: [conda-forge]\ndependencies:\n  - python=3.9\n"
 
@@ -163,3 +167,18 @@ def test_a_half_made_environment_is_removed_or_at_least_never_trusted():
     assert nbkit("create", stack).returncode == 0
     assert not leftover.exists()
     assert leftover.with_name("python").exists()
+
+
+@pytest.mark.slow
+def test_a_run_is_cancelled_in_the_middle_of_its_install():
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        stack = write(
+            "a.yml", SMALL.replace("conda-forge", f"'http://127.0.0.1:{silent.getsockname()[1]}/c'")
+        )
+        folder = start_in_background(prepare_run(str(stack), {"gpus": 0}, Target()))
+        silent.settimeout(60)
+        with silent.accept()[0]:
+            assert nbkit("cancel", folder.path).stdout == "The run is being ended.\n"
+            wait_until(lambda: not living_driver(folder.load_notes()))
+    assert json.loads((folder.path / "report.json").read_text())["findings"][0]["id"] == "interrupted"
+    assert not environments()

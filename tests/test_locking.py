@@ -10,7 +10,8 @@ from pathlib import Path
 
 import pytest
 import yaml
-from helpers import ROOT, conda_file, created, finding, ids, nbkit, nbkit_json, refusal, write
+from cluster import started_cluster
+from helpers import NBKIT, ROOT, conda_file, created, finding, ids, nbkit, nbkit_json, refusal, write
 
 from nbkit.environments.catalogue import runnable_stack
 from nbkit.environments.mirrors import at_home, at_mirror
@@ -146,6 +147,7 @@ def test_a_lock_for_another_cpu_is_solved_for_it_and_for_its_glibc(tmp_path):
         "linux-ppc64le",
     )
     assert any("stay as written: six" in each["message"] for each in report["findings"])
+    assert "is locked for linux-ppc64le" in refusal(nbkit("create", report["lock"]))
 
 
 def test_a_seal_shows_every_edit_but_no_mere_touch():
@@ -221,3 +223,15 @@ def test_a_venv_is_locked_with_the_hashes_of_its_index_and_a_python():
     locked = {each.name: each for each in runnable_stack("venv-lock.yml").recipe.locked}
     assert (locked["idna"].has_hash, locked["python"].manager) == (True, "conda")
     assert "only the version is held: not-on-any-index" in finding(report, "not-locked")["message"]
+
+
+@pytest.mark.slow
+def test_an_ordinary_user_with_no_network_installs_a_lock_from_a_shared_caches_downloads(lasting_cache):
+    prefix = created(conda_file("python=3.9", name="bare.yml"), lasting_cache)
+    with started_cluster(sys.base_prefix, sys.prefix, ROOT.resolve()) as cluster:
+        home = cluster.home_of_alice
+        nbkit("lock", prefix, "--out", home / "bare-lock.yml")
+        write(home / "nbkit.toml", f"shared_cache = '{lasting_cache}'")
+        made = cluster.as_alice(NBKIT, "create", "bare-lock.yml")
+        assert Path(made).is_relative_to(home)
+        assert cluster.as_alice(f"{made}/bin/python", "--version").startswith("Python 3.9")

@@ -42,10 +42,18 @@ def modules(torch_prefix, monkeypatch):
 
 @pytest.mark.slow
 def test_lua_and_tcl_modules_alone_train_across_nodes_and_their_versions_are_recorded(modules, cluster):
-    report = cluster.nbkit("run", write("site.yml", "x-nbkit: {modules: [pytorch]}"), "--nodes=2")
+    report = cluster.nbkit(
+        "run", write("site.yml", "x-nbkit: {modules: [pytorch]}"), "--nodes=2", "--out=run"
+    )
     assert (report["verdict"], report["training"]["hosts"]) == ("pass", ["n1", "n2"])
     assert report["environment"] == {"prefix": None, "modules": ["fabric/4.0", "pytorch/2.1.2"]}
     assert report["stack"]["components"]["pytorch"]["version"].startswith("2.1.2")
+
+    write("modules/pytorch/3.0.lua", 'prepend_path("PATH", "/nowhere")')  # which the bare name now means
+    again = cluster.nbkit("reproduce", "run", "--yes")
+    assert again["headline"].startswith(
+        "Bit-identical to the original in all 40 steps. Trains on 2 CPU ranks on 2"
+    )
 
 
 @pytest.mark.slow
@@ -112,8 +120,14 @@ def test_an_image_under_a_module_trains_across_nodes(image, modules, cluster):
         "modules/apptainer/1.4.lua", f'prepend_path("PATH", "{apptainer}")\nsetenv("APPTAINER_USERNS", "1")'
     )
     report = cluster.nbkit(
-        "run", write("a.yml", f"x-nbkit: {{modules: [apptainer], container: {sif}}}"), "--nodes=2"
+        "run",
+        write("a.yml", f"x-nbkit: {{modules: [apptainer], container: {sif}}}"),
+        "--nodes=2",
+        "--script",
+        write("mine.py", "import horovod.torch as hvd; hvd.init()"),
     )
     assert report["verdict"] == "pass", report["headline"]
     assert report["training"]["hosts"] == ["n1", "n2"]
     assert report["training"]["ranks"][1]["libraries"][0]["path"].startswith("/opt/stack/lib/libmpi")
+    assert finding(report, "script-failed")["message"].endswith("on 2 ranks, in one world.")
+    assert report["record"]["container_sha256"] == subprocess.check_output(["sha256sum", sif], text=True)[:64]

@@ -9,7 +9,7 @@ from pathlib import Path
 import ipywidgets
 import nbformat
 import pytest
-from helpers import ROOT, nbkit, refusal, write
+from helpers import ROOT, nbkit, refusal, wait_until, write
 from msgspec.structs import replace
 from records import rank, record, saved
 
@@ -17,7 +17,10 @@ from nbkit import InputError, StackPicker, dashboard, summary
 from nbkit.batch.copies import notebook_to_run
 from nbkit.environments.catalogue import runnable_stack
 from nbkit.launch.slurm import read_partitions
+from nbkit.model.job import Job
 from nbkit.model.request import Request
+from nbkit.steps.jobs import is_at_work
+from nbkit.store.run_folder import RunFolder
 from nbkit.widgets.form import RunForm
 from nbkit.widgets.links import link_to
 
@@ -164,3 +167,16 @@ def test_a_run_executes_the_users_edited_notebook():
     nbformat.write(notebook, "notebooks/03_report.ipynb")
     assert "Using your own" in nbkit("run", "bede-open-ce").stderr
     assert Path("mine").exists()
+
+
+def test_a_detached_job_is_followed_to_its_end_and_its_report_is_then_written():
+    folder = saved(record(placement="queue", job=Job(7, "RUNNING")), "nbkit-runs/detached")
+    write(folder / "logs/training.log", "")
+    write(folder / "report.json", "{}")
+    assert is_at_work(RunFolder(folder))
+
+    write(folder / "job.exit", "0")
+    board = dashboard()
+
+    wait_until(lambda: "Trains on 2 CPU ranks" in shown(board) and "RUNNING" not in shown(board))
+    assert json.loads((folder / "report.json").read_text())["job"]["state"] == "COMPLETED"

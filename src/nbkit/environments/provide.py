@@ -1,5 +1,6 @@
 """From a stack to an environment."""
 
+import platform
 import re
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from nbkit.environments.solving import cuda_to_solve_for
 from nbkit.model.environment import Environment
 from nbkit.model.errors import InputError
 from nbkit.model.node import Node
+from nbkit.model.platforms import conda_platform
 from nbkit.model.stack import Recipe, Stack
 from nbkit.store.secrets import without_secrets
 from nbkit.system.progress import say
@@ -22,7 +24,7 @@ from nbkit.system.progress import say
 def provide(stack: Stack, here: Node, target: Node | None, log: Log, anew: bool = False) -> Environment:
     """A provided stack as it is; any other from the cache, created first if need be."""
     if stack.recipe:
-        _check_hashes(stack, stack.recipe)
+        _check_lock(stack, stack.recipe)
         cuda, must_suit = cuda_to_solve_for(stack, here, target)
         slot = Slot.serving(stack, cuda, must_suit)
         if anew:
@@ -79,7 +81,11 @@ def _install(stack: Stack, recipe: Recipe, prefix: Path, cuda: str | None, log: 
     compile_bytecode(environment)
 
 
-def _check_hashes(stack: Stack, recipe: Recipe) -> None:
+def _check_lock(stack: Stack, recipe: Recipe) -> None:
+    if recipe.locked and stack.platforms and conda_platform(platform.machine()) not in stack.platforms:
+        raise InputError(
+            f"{stack.path} is locked for {', '.join(stack.platforms)}; install it on such a machine"
+        )
     for each in recipe.locked:
         is_sound = re.fullmatch("([0-9a-f]{64})?/([0-9a-f]{32})?", f"{each.sha256}/{each.md5}")
         if not is_sound or (each.manager == "conda" and each.url.count("/") < 3):

@@ -40,6 +40,11 @@ def by_host(ranks: Sequence[Rank]) -> dict[str, list[Rank]]:
     return hosts
 
 
+def is_crowded(ranks: Sequence[Rank]) -> bool:
+    """Whether some node has more ranks than cores."""
+    return any(group[0].node and (group[0].node.cores or 0) < len(group) for group in by_host(ranks).values())
+
+
 def nvlinks_between(ranks: Sequence[Rank]) -> int:
     """The fewest that any of these ranks' GPUs has to the others; 0 unless they join them all."""
     gpus = [rank.gpu for rank in ranks]

@@ -6,11 +6,12 @@ from nbkit.model.comparison import PaceChange
 from nbkit.model.measurements import Pace
 from nbkit.model.run import RunRecord
 from nbkit.model.training import Rank, slowest_timings
+from nbkit.rules.links import is_crowded
 from nbkit.rules.wording import bytes_text
 
 # No run can see how it differs from the next by the luck of its cores and its memory; these allow for that.
 STEP_ALLOWANCE = 1.4
-ALLREDUCE_ALLOWANCE = 2.5
+LOOSE_ALLOWANCE = 2.5  # for an allreduce, and for ranks that take turns on a core
 
 
 def compare_paces(before: RunRecord, after: RunRecord) -> tuple[PaceChange, ...]:
@@ -18,12 +19,13 @@ def compare_paces(before: RunRecord, after: RunRecord) -> tuple[PaceChange, ...]
     if _work(before) != _work(after):
         return ()
     old, new = dict(_step_paces(before.ranks)), dict(_step_paces(after.ranks))
-    changes = [_change(what, old[what], new[what], STEP_ALLOWANCE) for what in old if what in new]
+    allowance = LOOSE_ALLOWANCE if is_crowded(before.ranks) and is_crowded(after.ranks) else STEP_ALLOWANCE
+    changes = [_change(what, old[what], new[what], allowance) for what in old if what in new]
     shared = list(zip(slowest_timings(before.ranks), slowest_timings(after.ranks), strict=False))
     for earlier, later in shared[-1:] * (len(after.ranks) > 1):
         if earlier.pace and later.pace and earlier.bytes == later.bytes:
             what = f"an allreduce of {bytes_text(later.bytes)}"
-            changes.append(_change(what, earlier.pace, later.pace, ALLREDUCE_ALLOWANCE))
+            changes.append(_change(what, earlier.pace, later.pace, LOOSE_ALLOWANCE))
     return tuple(changes)
 
 

@@ -14,7 +14,7 @@ from nbkit.rules.gradients import judge_gradients
 from nbkit.rules.hangs import judge_hang
 from nbkit.rules.keras import judge_keras
 from nbkit.rules.libraries import judge_libraries
-from nbkit.rules.links import by_host
+from nbkit.rules.links import is_crowded
 from nbkit.rules.proofs import NOT_LEARNING, NOT_REACHED, OFF_REFERENCE, WEIGHTS_DIFFER, judge_proofs
 from nbkit.rules.speed import judge_speed
 
@@ -40,10 +40,7 @@ def judge_training(run: RunRecord, launch: Launch, was_stopped: bool) -> Iterato
     yield from _marking_consequences([*judge_gradients(ranks), *judge_proofs(ranks)])
     yield from judge_keras(ranks)
     yield from judge_sweep(ranks, run.target_node)
-    is_crowded = any(
-        group[0].node and (group[0].node.cores or 0) < len(group) for group in by_host(ranks).values()
-    )
-    yield from judge_speed(launch.plan, ranks, is_crowded)
+    yield from judge_speed(launch.plan, ranks, is_crowded(ranks))
 
 
 def _marking_consequences(findings: list[Finding]) -> Iterator[Finding]:

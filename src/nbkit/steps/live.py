@@ -1,7 +1,11 @@
 """Runs as they stand at this moment, for a person who is watching."""
 
+import math
 import os
 import re
+import threading
+import time
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -15,6 +19,9 @@ from nbkit.steps.jobs import catch_up, is_at_work, living_driver
 from nbkit.steps.summary import outline_of
 from nbkit.store.places import runs_folder
 from nbkit.store.run_folder import RunFolder
+
+_PAUSE_SECONDS = 0.25
+_SLURM_PAUSE_SECONDS = 10
 
 
 class Glimpse(Struct, frozen=True):
@@ -49,7 +56,23 @@ class Earlier(Struct, frozen=True):
     is_at_work: bool
 
 
-def glimpse(folder: RunFolder, ask_slurm: bool) -> Glimpse:
+def glimpses(folder: RunFolder, leave: threading.Event) -> Iterator[Glimpse]:
+    """Until the run is over, or nobody watches."""
+    asked_at = -math.inf
+    while True:
+        began = time.monotonic()
+        if ask_slurm := began - asked_at > _SLURM_PAUSE_SECONDS:
+            asked_at = began
+        seen = _glimpse(folder, ask_slurm)
+        if leave.is_set():
+            return
+        yield seen
+        if not seen.is_at_work:
+            return
+        leave.wait(max(_PAUSE_SECONDS, 4 * (time.monotonic() - began)))  # many ranks take long to read
+
+
+def _glimpse(folder: RunFolder, ask_slurm: bool) -> Glimpse:
     """A job whose nbkit has gone is picked up."""
     notes = folder.load_notes()
     is_orphan = notes.job and not living_driver(notes)
@@ -57,12 +80,8 @@ def glimpse(folder: RunFolder, ask_slurm: bool) -> Glimpse:
         catch_up(folder)
     seen = is_at_work(folder)  # first, so that a run that ends in between is loaded whole
     run = folder.load()
-    if (
-        is_orphan
-        and not seen
-        and not (folder.path / "report.json").exists()
-        and os.access(folder.path, os.W_OK)
-    ):
+    is_reported = notes.job == run.job and (folder.path / "report.json").exists()
+    if is_orphan and not seen and not is_reported and os.access(folder.path, os.W_OK):
         write_reports(folder, run)
     return Glimpse(run, seen)
 

@@ -28,6 +28,7 @@ from nbkit.readers import conda_lock
 from nbkit.readers.source import Source
 from nbkit.report.lock_file import lock_text
 from nbkit.rules.components import components_of
+from nbkit.rules.headline import deciding_sentence
 from nbkit.rules.hosts import nodes_of
 from nbkit.rules.locking import UNLOCKED, judge_lock
 from nbkit.rules.wording import count, listing
@@ -68,7 +69,8 @@ def write_lock(
     hashed = [each.manager for each in lock.recipe.locked if each.has_hash]
     locked = listing(count(hashed.count(manager), f"{manager} package") for manager in dict.fromkeys(hashed))
     rest = " Not everything could be locked." * any(each.id == UNLOCKED.id for each in findings)
-    return path, Judgement(f"Locked {locked} for {lock.platform}, with hashes.{rest}", findings, strict)
+    headline = f"Locked {locked} for {lock.platform}, with hashes.{rest}"
+    return path, Judgement(deciding_sentence(findings, strict) + headline, findings, strict)
 
 
 def lock_of_run(run: RunRecord) -> Lock:
@@ -105,9 +107,7 @@ def _lock(name: str, target: Node | None) -> Lock:
 def _lock_recipe(stack: Stack, recipe: Recipe, arch: str, target: Node | None) -> Lock:
     """What is installed, since that is what has been seen to work. Else a solution; pip needs an install."""
     if stack.platforms and conda_platform(arch) not in stack.platforms:
-        raise InputError(
-            f"{stack.name} is for {listing(stack.platforms)}, not {arch}; give --arch or --target"
-        )
+        raise InputError(f"{stack.name} is for {listing(stack.platforms)}, so it cannot be locked for {arch}")
     here = probe_node()
     is_native, has_pip = arch == here.arch, bool(recipe.pip or recipe.build)
     cuda, must_suit = cuda_to_solve_for(stack, here if is_native else Node(), target)

@@ -132,5 +132,6 @@ def _source(artifact: Artifact) -> str:
     url, checked = at_mirror(artifact).url, "" if artifact.has_hash else ", with NO HASH to check"
     if artifact.manager == "conda":
         return f"from {url.rsplit('/', 2)[0]}{checked}"
-    is_file = artifact.has_hash and not url.startswith("file:")
-    return f"by pip from {'/'.join(url.split('/')[:3]) if is_file else url or 'its index'}{checked}"
+    if artifact.has_hash:  # a host has many folders for its files, and a disk usually one
+        url = url.rpartition("/")[0] if url.startswith("file:") else "/".join(url.split("/")[:3])
+    return f"by pip from {url or 'its index'}{checked}"

@@ -2,7 +2,6 @@
 
 import math
 import threading
-import time
 from collections.abc import Callable, Sequence
 
 import ipywidgets as widgets
@@ -15,13 +14,10 @@ from nbkit.report.rank_tables import telling_ranks
 from nbkit.rules.blame import doing
 from nbkit.rules.runs import assess_run
 from nbkit.steps.jobs import cancel_run
-from nbkit.steps.live import Glimpse, glimpse
+from nbkit.steps.live import Glimpse, glimpses
 from nbkit.store.run_folder import RunFolder
 from nbkit.widgets.links import link_to
 from nbkit.widgets.parts import Errors, html, section, show_if, styled
-
-_PAUSE_SECONDS = 0.25
-_SLURM_PAUSE_SECONDS = 10
 
 
 class Monitor(widgets.VBox):  # type: ignore[misc]
@@ -49,27 +45,13 @@ class Monitor(widgets.VBox):  # type: ignore[misc]
 
     def _follow(self, folder: RunFolder, leave: threading.Event) -> None:
         with self._errors.shown():
-            asked_at, was_at_work = -math.inf, False
-            while True:
-                began = time.monotonic()
-                ask_slurm = began - asked_at > _SLURM_PAUSE_SECONDS
-                asked_at = began if ask_slurm else asked_at
-                seen = glimpse(folder, ask_slurm)
-                if leave.is_set():
-                    return
+            for seen in glimpses(folder, leave):
                 self._progress.value = _progress_html(seen, folder)
                 show_if(seen.is_at_work, self._cancel)
-                if not seen.is_at_work:
-                    break
-                was_at_work = True
-                leave.wait(
-                    max(_PAUSE_SECONDS, 4 * (time.monotonic() - began))
-                )  # many ranks take long to read
-            report = _report_html(seen, folder)
-            if not leave.is_set():
-                self._report.value = report
-            if was_at_work:
-                self._on_end()
+                report = "" if seen.is_at_work else _report_html(seen, folder)
+                if report and not leave.is_set():
+                    self._report.value = report
+                    self._on_end()
 
     def _end_run(self) -> None:
         self._cancel.description, self._cancel.disabled = "Cancelling", True

@@ -1,6 +1,7 @@
 """Choosing a stack, and the node to judge it against."""
 
 import os
+import threading
 from functools import partial
 from typing import Any
 
@@ -27,6 +28,7 @@ class StackPicker(widgets.VBox):  # type: ignore[misc]
     ) -> None:
         super().__init__()
         self._survey = Survey()
+        self._refreshing = threading.RLock()  # a click and the end of a run can both ask for it
         self._rows: dict[str, Row] = {}
         self._candidates: dict[str, Candidate] = {}
         self._rival: str | None = None
@@ -53,13 +55,14 @@ class StackPicker(widgets.VBox):  # type: ignore[misc]
 
     def refresh(self) -> None:
         """Read the stacks again, as after an edit or an install."""
-        self._candidates = self._survey.candidates(self.target, also=self.stack)
-        for name, candidate in self._candidates.items():
-            row = self._rows.get(name) or self._rows.setdefault(name, self._new_row(name))
-            row.content.value = html("stack_row", candidate=candidate)
-        self._list.children = [self._rows[name] for name in self._candidates]
-        self._list_targets()
-        self._show_choice()
+        with self._refreshing:
+            self._candidates = self._survey.candidates(self.target, also=self.stack)
+            for name, candidate in self._candidates.items():
+                row = self._rows.get(name) or self._rows.setdefault(name, self._new_row(name))
+                row.content.value = html("stack_row", candidate=candidate)
+            self._list.children = [self._rows[name] for name in self._candidates]
+            self._list_targets()
+            self._show_choice()
 
     @traitlets.validate("stack", "target")
     def _readable(self, proposal: Any) -> Any:
