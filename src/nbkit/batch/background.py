@@ -9,7 +9,8 @@ from nbkit.model.run import RunRecord, Setback
 from nbkit.steps.jobs import driver_of
 from nbkit.steps.opening import start_run
 from nbkit.store.run_folder import RunFolder
-from nbkit.system.child import detached, own_python
+from nbkit.system.child import detached
+from nbkit.system.own_process import own_python
 from nbkit.system.progress import say
 
 

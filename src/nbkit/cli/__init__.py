@@ -13,6 +13,7 @@ import typer
 from nbkit import __version__
 from nbkit.cli import check, environments, explain, repeat, results, run
 from nbkit.model.errors import InputError
+from nbkit.system.own_process import shun_slow_imports
 
 BAD_INPUT, BUG, INTERRUPTED = 2, 70, 130
 
@@ -56,6 +57,7 @@ def main() -> NoReturn:
     # Most commands are little but imports, whose objects all live to the end: collecting them is wasted.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
+    shun_slow_imports()
     try:
         sys.exit(app(prog_name="nbkit", standalone_mode=False))
     except typer.TyperException as error:

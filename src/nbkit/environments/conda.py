@@ -17,7 +17,8 @@ from nbkit.model.node import Node
 from nbkit.model.platforms import conda_platform
 from nbkit.model.stack import Recipe
 from nbkit.store.secrets import without_credentials
-from nbkit.system.child import own_python, run_child
+from nbkit.system.child import run_child
+from nbkit.system.own_process import own_python
 from nbkit.system.progress import say, size_text
 
 

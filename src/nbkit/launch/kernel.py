@@ -12,7 +12,8 @@ from jupyter_client.kernelspec import KernelSpec, KernelSpecManager
 from jupyter_client.manager import AsyncKernelManager
 from jupyter_core.utils import run_sync
 
-from nbkit.system.child import family, own_python
+from nbkit.system.child import family
+from nbkit.system.own_process import own_python
 
 _LONGEST_SOCKET_FOLDER = 70  # a socket's whole path may have 107 bytes
 

@@ -13,7 +13,8 @@ from nbkit.payload.journal import Journal
 from nbkit.store.files import log_to, write_atomically
 from nbkit.store.run_folder import RunFolder
 from nbkit.store.secrets import without_secrets
-from nbkit.system.child import own_python, run_child
+from nbkit.system.child import run_child
+from nbkit.system.own_process import own_python
 from nbkit.system.progress import say
 
 

@@ -3,7 +3,6 @@
 import os
 import selectors
 import subprocess
-import sys
 import threading
 import time
 import uuid
@@ -28,11 +27,6 @@ class Outcome:
     @property
     def timed_out(self) -> bool:
         return self.exit_code is None
-
-
-def own_python(module: str) -> list[str]:
-    """Starts that module's `main`. Under -m, a stray `zmq.py` in the current folder would be imported."""
-    return [sys.executable, "-c", f"import sys; del sys.path[0]; from {module} import main; main()"]
 
 
 def run_child(
