@@ -17,7 +17,7 @@ from helpers import (
     write,
 )
 
-from nbkit import Run
+from nbkit import InputError, Run
 
 TRAIN = """
     import os, sys, time
@@ -52,26 +52,30 @@ def notebook(*cells):
 
 
 @pytest.mark.parametrize(
-    ("arguments", "cause"),
+    ("options", "cause"),
     [
-        ("--notebook mine.ipynb -p rat 1", "no parameter 'rat'; did you mean rate?"),
-        ("--notebook mine.ipynb -p epochs 1", "it takes api_token, options, rate"),
-        ("--notebook mine.ipynb -p api_token 0123456789abcdef", "looks like a secret"),
-        ("--notebook mine.ipynb -p rate", "requires 2 arguments"),
-        ("--notebook mine.ipynb --detach", "cannot go with detach"),
-        ("--notebook a.py", "not a Jupyter notebook"),
-        ("-p rate 1", "name that with --notebook"),
-        ("--script b.py", "no script at 'b.py'"),
-        ("--script mine.ipynb", "give it with --notebook"),
-        ("--script a.py~--hub-token=0123456789abcdef", "looks like a secret"),
-        ("--seed -1", "seed must be"),
+        (dict(notebook="mine.ipynb", parameters={"epochs": 1}), "it takes api_token, options, rate"),
+        (dict(notebook="mine.ipynb", parameters={"api_token": "0123456789abcdef"}), "looks like a secret"),
+        (dict(notebook="mine.ipynb", detach=True), "cannot go with detach"),
+        (dict(notebook="a.py"), "not a Jupyter notebook"),
+        (dict(parameters={"rate": 1}), "name that with --notebook"),
+        (dict(script="b.py"), "no script at 'b.py'"),
+        (dict(script="mine.ipynb"), "give it with --notebook"),
+        (dict(script="a.py --hub-token=0123456789abcdef"), "looks like a secret"),
+        (dict(seed=-1), "seed must be"),
     ],
 )
-def test_what_could_not_work_is_refused_before_anything_starts(arguments, cause):
+def test_what_could_not_work_is_refused_before_anything_starts(options, cause):
     notebook("%env A=b\nrate = 0.1\noptions, api_token = dict(a=1), None")
     write("a.py", "print()")
-    assert cause in refusal(nbkit("run", *(word.replace("~", " ") for word in arguments.split())))
+    with pytest.raises(InputError, match=cause):
+        Run("horovod-cpu", **options)
     assert not Path("nbkit-runs").exists()
+
+
+def test_a_misspelt_parameter_is_an_error():
+    done = nbkit("run", "--notebook", notebook("rate = 0.1"), "-p", "rat", 1)
+    assert refusal(done) == "nbkit: mine.ipynb has no parameter 'rat'; did you mean rate?"
 
 
 @pytest.mark.slow

@@ -71,7 +71,7 @@ def test_nothing_of_somebody_elses_run_is_executed_even_from_inside_it(theirs, m
 def test_reproduce_shows_what_it_would_fetch_and_run_and_does_nothing_unless_agreed(theirs):
     def plant(facts):
         facts["stack"]["recipe"]["activate"] = "echo one\necho \x1b[8mtwo"
-        facts["environment"]["variables"] = {"LD_PRELOAD": "/their/hook.so"}
+        facts["stack"]["variables"] = {"LD_PRELOAD": "/their/hook.so"}
         facts["inventory"]["artifacts"][0]["url"] = "https://other.example.org/x/noarch/a-1-0.conda"
         facts["inventory"]["artifacts"].append({"name": "b", "version": "1", "manager": "pip"})
         facts["request"]["sbatch"] = "--wrap=theirs"
@@ -101,7 +101,7 @@ def test_reproduce_shows_what_it_would_fetch_and_run_and_does_nothing_unless_agr
         (lambda facts: facts.update(inventory=None), "no record of its packages"),
         (lambda facts: facts["script"].update(sha256="0"), "no longer the file that was run"),
         (lambda facts: facts["script"].update(path="/a/.."), "script"),
-        (lambda facts: facts["environment"].update(variables={"-Sid": ""}), "variables"),
+        (lambda facts: facts["stack"].update(variables={"-Sid": ""}), "variables"),
         (
             lambda facts: facts["inventory"]["artifacts"].append(
                 {"name": "a\n-i b", "version": "1", "manager": "pip"}

@@ -95,12 +95,12 @@ def _is_same(earlier: RunRecord, cell: RunRecord) -> bool:
 
 def _stands(folder: RunFolder) -> bool:
     """It has an answer, or a job that is still to give one."""
-    job = folder.load_notes().job
-    if job and not job.is_over:
-        job = report_on(folder.path).load_notes().job
-    stoppage = stoppage_of(folder.load())
+    if folder.load_notes().open_job:
+        report_on(folder.path)
+    run = folder.load()
+    stoppage = stoppage_of(run)
     has_answer = (folder.path / "report.json").exists() and not (stoppage and stoppage.leaves_open)
-    return has_answer or bool(job and not job.is_over)
+    return has_answer or bool(run.open_job)
 
 
 def _joined_junit(folders: Sequence[RunFolder]) -> str:

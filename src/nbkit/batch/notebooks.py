@@ -52,10 +52,8 @@ def carry_out(folder: RunFolder) -> RunFolder:
         execute_notebooks(folder, notebooks, options, variables)
     except KeyboardInterrupt:
         _close(folder, Setback("interrupt", ""))
-        job = folder.load_notes().job
-        left = (
-            f"job {job.id} could not be cancelled" if job and not job.is_over else "nothing is left running"
-        )
+        job = folder.load_notes().open_job
+        left = f"job {job.id} could not be cancelled" if job else "nothing is left running"
         say(f"\nInterrupted; {left}. Report: {folder.path / 'report.html'}")
         raise
     except DeadKernelError:
@@ -102,6 +100,6 @@ def execute_notebooks(
 def _close(folder: RunFolder, setback: Setback) -> None:
     """The report notebook cannot be counted on now."""
     folder.note_setback(setback)
-    if (job := folder.load_notes().job) and not job.is_over:
+    if job := folder.load_notes().open_job:
         queue.cancel(job, folder)
     write_reports(folder, folder.load())

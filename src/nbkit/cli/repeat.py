@@ -69,7 +69,6 @@ def reproduce(
     """Rebuild a run's environment, repeat the run, and compare the two."""
     from tempfile import TemporaryDirectory
 
-    from nbkit.batch.notebooks import carry_out
     from nbkit.report.terminal import plain, show
     from nbkit.steps.jobs import existing_run
     from nbkit.steps.repeat import disclosure, prepare_repeat, start_repeat
@@ -82,6 +81,8 @@ def reproduce(
     show((plain(line.replace("\n", "\\n")) for line in disclosure(repeat)), stderr=True)
     if not yes and not _agrees():
         raise InputError("nothing was installed or run; to go ahead, answer y or give --yes")
+    from nbkit.batch.notebooks import carry_out
+
     conclude(carry_out(start_repeat(repeat, out)), format)
 
 

@@ -37,7 +37,7 @@ def edits_of(prefix: Path) -> Edits | None:
     edits = Edits(*(tuple(name.decode(errors="replace") for name in sorted(group)) for group in groups))
     if touched and not edits:
         with suppress(OSError):  # a shared cache is read-only
-            os.utime(seal, ns=(max(present.values()) + 1,) * 2)
+            os.utime(seal, ns=(max(present.values()),) * 2)  # no later: an edit may fall in the same tick
     return edits
 
 

@@ -38,9 +38,13 @@ def start_passes(environment: Environment, run: RunRecord, folder: RunFolder) ->
         say(f"Training on {plan} with {plan.engine}{f', injecting {plan.inject}' * bool(plan.inject)}")
         _start(environment, folder, plan, timeout, time.monotonic() - began)
     if run.script:
-        plan = plan_script(run.request, run.node, run.probe)
-        say(f"Running {run.script.name} on {plan}")
-        _start(environment, folder, plan, timeout, time.monotonic() - began)
+        _start(
+            environment,
+            folder,
+            plan_script(run.request, run.node, run.probe),
+            timeout,
+            time.monotonic() - began,
+        )
 
 
 def _start(environment: Environment, folder: RunFolder, plan: Plan, timeout: float, spent: float) -> None:

@@ -78,6 +78,11 @@ class RunRecord(Struct, frozen=True):
     logs: dict[str, str] = {}  # by their paths in the run folder
 
     @property
+    def open_job(self) -> Job | None:
+        """One that is queued or running, as far as is known."""
+        return self.job if self.job and not self.job.is_over else None
+
+    @property
     def shape(self) -> dict[str, int | str]:
         """The options that give another run the same ranks, on the same kind of device."""
         if not self.launch:

@@ -12,7 +12,7 @@ from .journal import Facts, Journal, read_journal
 from .launchers import Cluster, starts
 from .lease import Lease
 from .outside import start_outside
-from .watchdog import Watchdog
+from .watchdog import PHASES, Watchdog, announce
 
 Processes = List["subprocess.Popen[bytes]"]
 
@@ -61,6 +61,7 @@ def start_script(run: Path, plan: Facts, job: Job, deadline: float) -> None:
     """In a folder of its own. After a pass that broke down, its errors would only hide the cause."""
     proofs, folder = read_journal(run / "launch.jsonl"), run / "script"
     if not proofs.get("ending") and not proofs.get("exit_code"):
+        announce(PHASES["script"])
         train_apart(folder, plan, job, deadline)
 
 

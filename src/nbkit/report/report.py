@@ -3,10 +3,11 @@
 from typing import Any
 
 from nbkit.model.assessment import Assessment
-from nbkit.model.errors import InputError, NotReady
+from nbkit.model.errors import InputError
 from nbkit.model.training import Rank
 from nbkit.report import rank_tables, tables
 from nbkit.report.as_json import json_data, report_object
+from nbkit.report.judged import Judged
 from nbkit.report.markup import render
 from nbkit.report.plot import Plot
 from nbkit.report.plots import PLOTS
@@ -14,7 +15,7 @@ from nbkit.report.table import Table
 from nbkit.rules.hosts import nodes_of
 
 
-class Report:
+class Report(Judged):
     """A verdict, the findings behind it, and the facts behind those."""
 
     def __init__(self, assessment: Assessment) -> None:
@@ -75,14 +76,6 @@ class Report:
     def to_dict(self) -> dict[str, Any]:
         """The same as report.json."""
         return dict(json_data(report_object(self._assessment)))
-
-    def require_pass(self) -> None:
-        """Raise NotReady on any other verdict, which makes papermill exit non-zero."""
-        if self.verdict != "pass":
-            raise NotReady(f"{self.verdict}: {self.headline}")
-
-    def __repr__(self) -> str:
-        return f"{self.verdict.upper()}  {self.headline}"
 
     def _repr_html_(self) -> str:
         return render("notebook.html", assessment=self._assessment)

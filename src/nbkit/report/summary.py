@@ -12,10 +12,10 @@ from msgspec.structs import replace
 from rich.text import Text
 
 from nbkit.model.assessment import Judgement
-from nbkit.model.errors import NotReady
 from nbkit.model.finding import Finding, Status, Verdict, worst_first
 from nbkit.model.outline import Outline
 from nbkit.report.as_json import json_data, judgement_object
+from nbkit.report.judged import Judged
 from nbkit.report.markup import printable, render
 from nbkit.report.plot import Plot
 from nbkit.report.plots import scaling_plot
@@ -41,7 +41,7 @@ class Cause(NamedTuple):
         )
 
 
-class Summary:
+class Summary(Judged):
     """It displays itself in a notebook, and each of its tables gives a DataFrame."""
 
     def __init__(self, runs: Sequence[Outline], report_of: Callable[[Path], dict[str, Any]]) -> None:
@@ -117,13 +117,6 @@ class Summary:
     def to_html(self) -> str:
         """A page of one file."""
         return self._render("summary.html")
-
-    def require_pass(self) -> None:
-        if self.verdict != "pass":
-            raise NotReady(f"{self.verdict}: {self.headline}")
-
-    def __repr__(self) -> str:
-        return f"{self.verdict.upper()}  {self.headline}"
 
     def _repr_html_(self) -> str:
         return self._render("summary_in_notebook.html")

@@ -31,9 +31,8 @@ def _reach(run: RunRecord, is_sound: bool, has_cause: bool) -> str:
     if run.script_pass and not run.launch:
         return "nbkit's own proofs were not run."
     if not run.launch:
-        is_waiting = bool(run.job and not run.job.is_over)
         clear = "Nothing stands in the way so far. " * (not has_cause)
-        return f"{clear}Nothing was trained{' yet' * is_waiting}."
+        return f"{clear}Nothing was trained{' yet' * bool(run.open_job)}."
     plan = run.launch.plan
     injected = f" The fault `{plan.inject}` was injected on purpose." if plan.inject else ""
     finished = run.ranks and all(rank.finished for rank in run.ranks)

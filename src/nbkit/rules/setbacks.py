@@ -28,6 +28,11 @@ def stoppage_of(run: RunRecord) -> Finding | None:
     return judge_setback(setback, run.stack.name) if setback else None
 
 
+def was_stopped(run: RunRecord) -> bool:
+    """In its own pass or in the user's script, so that no further step should be taken."""
+    return bool(stoppage_of(run) or (run.script_pass and run.script_pass.launch.ending == "interrupt"))
+
+
 def _by_the_watchdog(run: RunRecord) -> Setback | None:
     limit = f"after {run.request.timeout:g} s"
     endings = {f"importing {each.name}": each.ending for each in (run.probe.frameworks if run.probe else ())}

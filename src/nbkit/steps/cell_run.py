@@ -37,7 +37,7 @@ class CellRunner:
         try:
             self._take_steps(folder)
         except KeyboardInterrupt:
-            if not (job := folder.load_notes().job) or job.is_over:
+            if not folder.load_notes().open_job:
                 shutil.rmtree(folder.path, ignore_errors=True)
             raise
         assessment = assess_run(folder.load())

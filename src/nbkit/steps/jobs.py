@@ -44,17 +44,13 @@ def living_driver(run: RunRecord) -> psutil.Process | None:
 
 def is_at_work(folder: RunFolder) -> bool:
     run = folder.load_notes()
-    if run.job and not run.job.is_over:
-        return True
-    is_driven = living_driver(run) and not (folder.path / "report.json").exists()
-    return bool(is_driven) or (not run.job and any(lease.is_being_renewed() for lease in folder.leases))
+    return bool(run.open_job or _busy_driver(run, folder) or _has_ranks_here(run, folder))
 
 
 def catch_up(folder: RunFolder) -> None:
     """With what has become of its job. Without Slurm at hand, only a job that has ended tells."""
-    job = folder.load_notes().job
     can_tell = shutil.which("squeue") or (folder.path / "job.exit").exists()
-    if job and not job.is_over and can_tell and os.access(folder.path, os.W_OK):
+    if (job := folder.load_notes().open_job) and can_tell and os.access(folder.path, os.W_OK):
         queue.look_up(job, folder)
 
 
@@ -62,16 +58,24 @@ def cancel_run(path: Path) -> str:
     """Says what was done."""
     folder = open_run(path)
     run = folder.load_notes()
-    job = run.job
-    if job and not job.is_over:
+    if job := run.open_job:
         if queue.cancel(job, folder).state != "CANCELLED":
             why = "Slurm does not answer" if job.state == UNREACHABLE else "Slurm refused"
             raise InputError(f"job {job.id} could not be cancelled: {why}")
         return f"Cancelled job {job.id}."
-    if not job and any(lease.is_being_renewed() for lease in folder.leases):
+    if _has_ranks_here(run, folder):
         folder.withdraw_leases()
         return "The ranks are being ended."
-    if (driver := living_driver(run)) and not (folder.path / "report.json").exists():
+    if driver := _busy_driver(run, folder):
         driver.terminate()
         return "The run is being ended."
     return "No job or rank of this run is at work."
+
+
+def _busy_driver(run: RunRecord, folder: RunFolder) -> psutil.Process | None:
+    """That of a matrix lives on after each of its runs."""
+    return None if (folder.path / "report.json").exists() else living_driver(run)
+
+
+def _has_ranks_here(run: RunRecord, folder: RunFolder) -> bool:
+    return not run.job and any(lease.is_being_renewed() for lease in folder.leases)

@@ -88,7 +88,8 @@ def _glimpse(folder: RunFolder, ask_slurm: bool) -> Glimpse:
 
 def earlier_runs(most: int) -> list[Earlier]:
     """The newest, and before them any that is still at work."""
-    paths = sorted((path.parent.resolve() for path in runs_folder().glob("*/run.json")), reverse=True)
+    records = sorted(runs_folder().glob("*/run.json"), key=os.path.getmtime, reverse=True)
+    paths = [record.parent.resolve() for record in records]
     at_work = [path for path in paths if not (path / "report.json").exists() or path in paths[:most]]
     at_work = list(filter(_is_at_work, at_work))
     listed = list(dict.fromkeys([*at_work, *paths]))[: max(most, len(at_work))]

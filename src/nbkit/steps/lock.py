@@ -78,7 +78,9 @@ def lock_of_run(run: RunRecord) -> Lock:
     if not run.inventory or not run.environment:
         raise InputError("that run has no record of its packages: it installed nothing, or ran without nbkit")
     modules = (run.probe and run.stack.modules and run.probe.modules) or run.stack.modules
-    stack = replace(run.stack, variables=run.environment.variables, modules=modules)
+    # A cached environment's others come from its packages, and may name its old place.
+    variables = run.stack.variables if run.environment.cached else run.environment.variables
+    stack = replace(run.stack, variables=variables, modules=modules)
     arch = next((node.arch for node in nodes_of(run) if node.arch), platform.machine())
     return _lock_of(stack, run.installed, run.inventory, arch)
 

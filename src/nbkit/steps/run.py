@@ -23,7 +23,7 @@ from nbkit.report.files import write_reports
 from nbkit.report.report import Report
 from nbkit.report.table import Table
 from nbkit.rules.runs import assess_run, can_go_on
-from nbkit.rules.setbacks import stoppage_of
+from nbkit.rules.setbacks import was_stopped
 from nbkit.steps.jobs import catch_up
 from nbkit.steps.opening import join_run, prepare_run, start_run
 from nbkit.store.files import is_disk_full, log_to
@@ -138,7 +138,7 @@ class Run:
                 with relaying_script(self._folder) if run.script else nullcontext():
                     launch = local.start_passes if run.placement == "here" else cluster.train
                     launch(run.environment, run, self._folder)
-                if run.notebook and not stoppage_of(self._record):
+                if run.notebook and not was_stopped(self._record):
                     execute_notebook(run.notebook, run.environment, run, self._folder)
             self._folder.note()  # which fails if the ranks have met a full disk
         return rank_tables.ranks_table(self._record.ranks)

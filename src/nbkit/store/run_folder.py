@@ -18,6 +18,7 @@ from nbkit.model.errors import InputError
 from nbkit.model.own_work import OwnFile
 from nbkit.model.run import RunRecord, Setback
 from nbkit.payload.lease import Lease
+from nbkit.store.checksums import file_sha256
 from nbkit.store.evidence import read_evidence
 from nbkit.store.files import write_atomically
 from nbkit.store.places import runs_folder
@@ -76,7 +77,8 @@ class RunFolder:
     def keep_copy(self, kind: str, file: OwnFile, source: Path) -> None:
         """Of the user's script or notebook."""
         (self.path / kind).mkdir()
-        shutil.copyfile(source, self.path / kind / file.name)
+        if file_sha256(shutil.copyfile(source, self.path / kind / file.name)) != file.sha256:
+            raise InputError(f"{source} has been changed this very moment; try again")
         if kind == "script":
             self._write("script/script.json", asdict(file))
 
