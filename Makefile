@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run lab test test-fast test-gpu test-builds lint bench docs
+.PHONY: run lab test test-fast test-gpu test-long lint bench docs
 
 run: .venv/.runtime
 	@$(BIN)/nbkit run $(ARGS)
@@ -20,8 +20,8 @@ test-fast: .venv/.dev
 test-gpu: .venv/.dev
 	$(BIN)/pytest -m gpu $(ARGS)
 
-test-builds: .venv/.dev
-	$(BIN)/pytest -m build $(ARGS)
+test-long: .venv/.dev
+	$(BIN)/pytest -m long $(ARGS)
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

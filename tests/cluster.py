@@ -23,7 +23,6 @@ class Cluster:
     def start(self, *command, **variables):
         """On the login host, in the current folder."""
         env = {**os.environ, "PATH": SYSTEM_PATH, "SLURM_CONF": self._state / "slurm.conf", **variables}
-        env["MPIR_CVAR_ENABLE_HEAVY_YIELD"] = "1"  # the nodes share cores, and cannot know it
         enter = [
             "nsenter",
             f"--target={self._first_process}",

@@ -33,6 +33,9 @@ def own_surroundings(tmp_path, monkeypatch, path_without_slurm):
     monkeypatch.setenv("JUPYTER_DATA_DIR", str(tmp_path / "jupyter"))
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
     monkeypatch.setenv("NBKIT_SITE", str(write(tmp_path / "site/nbkit.toml", "")))
+    monkeypatch.setenv(
+        "MPIR_CVAR_ENABLE_HEAVY_YIELD", "1"
+    )  # tests share cores, and their ranks cannot know it
     # Nor a Slurm of the machine's own, to which it might submit.
     monkeypatch.setenv("PATH", path_without_slurm)
     for name in [name for name in os.environ if name.startswith(("SLURM", "JUPYTERHUB_"))]:
@@ -130,7 +133,7 @@ def fake_gpus(fake_nvml_folder, monkeypatch, tmp_path):
 
 
 def pytest_collection_modifyitems(config, items):
-    """Source builds take minutes each, so they run only when asked for."""
-    if "build" not in config.option.markexpr:
-        for item in (item for item in items if item.get_closest_marker("build")):
-            item.add_marker(pytest.mark.skip("compiles Horovod; run it with `make test-builds`"))
+    """They would take CI past its time, so they run only when asked for."""
+    if "long" not in config.option.markexpr:
+        for item in (item for item in items if item.get_closest_marker("long")):
+            item.add_marker(pytest.mark.skip("takes minutes; run it with `make test-long`"))

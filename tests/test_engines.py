@@ -40,6 +40,7 @@ def test_an_engine_passes_the_shared_proofs(stack, asked, engine, backend, monke
     assert_trains(trained(stack, engine=asked), engine, backend)
 
 
+@pytest.mark.long
 def test_the_large_size_times_a_resnet_50():
     report = trained(HOROVOD_TORCH, engine="torch-ddp", size="large")
     assert finding(report, "poor-scaling")["status"] in ("pass", "warn")
@@ -50,12 +51,12 @@ def test_a_broken_horovod_does_not_stand_in_the_way_of_another_engine(faulty):
     assert trained(faulty("crash-on-import"), engine="tensorflow-multiworker")["verdict"] == "pass"
 
 
-@pytest.mark.build
+@pytest.mark.long
 def test_horovod_with_gloo_alone_is_launched():
     assert_trains(trained(STACKS / "horovod-gloo.yml"), "horovod-torch", "gloo")
 
 
-@pytest.mark.build
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("engine", "backend"), [("horovod-tensorflow", "mpi"), ("tensorflow-multiworker", "grpc")]
 )
@@ -63,7 +64,7 @@ def test_tensorflow_2_4_trains_on_python_3_6(engine, backend):
     assert_trains(trained(STACKS / "horovod-tensorflow-2.4.yml", engine=engine), engine, backend)
 
 
-@pytest.mark.build
+@pytest.mark.long
 def test_under_keras_3_only_horovods_optimizer_wrapper_fails():
     stack = STACKS / "horovod-keras-3.yml"
     report = trained(stack, force=True)
@@ -72,7 +73,7 @@ def test_under_keras_3_only_horovods_optimizer_wrapper_fails():
     assert set(ids(trained(stack, force=True, engine="tensorflow-multiworker"), "pass")) >= PROOFS
 
 
-@pytest.mark.build
+@pytest.mark.long
 def test_the_bundled_source_build_has_nccl():
     report = trained("horovod-nccl-source")
     assert "built with MPI, NCCL and CUDA" in finding(report, "horovod-broken")["message"]

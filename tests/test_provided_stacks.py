@@ -104,6 +104,7 @@ def image(torch_prefix, lasting_cache, tmp_path_factory):
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_an_image_trains_here_and_keeps_the_hosts_python_path_out(image, monkeypatch):
     sif, apptainer = image
     monkeypatch.setenv("PATH", str(apptainer), prepend=os.pathsep)
@@ -114,6 +115,7 @@ def test_an_image_trains_here_and_keeps_the_hosts_python_path_out(image, monkeyp
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_an_image_under_a_module_trains_across_nodes(image, modules, cluster):
     sif, apptainer = image
     write(

@@ -5,7 +5,9 @@ import shutil
 from pathlib import Path
 
 import pytest
-from helpers import HOROVOD_TORCH, STACKS, finding, ids, nbkit_json, write
+from helpers import HOROVOD_TORCH, STACKS, finding, ids, nbkit_json, trained, write
+
+from nbkit import Run
 
 pytestmark = pytest.mark.slow
 
@@ -48,19 +50,20 @@ def test_a_moved_run_is_repeated_bit_for_bit_from_an_empty_cache_and_changes_are
 
 
 @pytest.mark.usefixtures("real_cache", "horovod_prefix", "torch_prefix")
-def test_other_packages_are_equal_within_tolerance_and_a_slowed_rank_is_caught():
-    nbkit_json("run", HOROVOD_TORCH, "--gpus=0", "--out=torch")
-    gated = nbkit_json("run", "horovod-cpu", "--baseline=torch", "--inject=slow", "--out=slow")
+def test_other_packages_are_equal_within_tolerance_and_the_baseline_is_kept_in_the_run():
+    trained(HOROVOD_TORCH, out="torch")
+    run = Run("horovod-cpu", baseline="torch", inject="slow", out="slow")
+    shutil.rmtree("torch")
+    run.train()
+    gated = run.write_report().to_dict()
+
     assert gated["comparison"]["numbers"]["outcome"] == "within-tolerance"
     assert gated["comparison"]["speed"][0]["after_seconds"] > 0.02  # what the fault sleeps
     assert "Beside the baseline" in Path("slow/report.html").read_text()
-
-    shutil.rmtree("torch")
-    assert nbkit_json("report", "slow")["comparison"] == gated["comparison"]
     assert {"pytorch", "tensorflow"} <= {each["name"] for each in gated["comparison"]["circumstances"]}
 
 
-@pytest.mark.build
+@pytest.mark.long
 @pytest.mark.usefixtures("real_cache")
 def test_the_gate_on_a_real_bump_of_horovod():
     newer = STACKS / "horovod-tensorflow-2.11.yml"

@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from helpers import HOROVOD_TORCH, NBKIT, ROOT, STACKS, created, finding, ids, write
+from helpers import HOROVOD_TORCH, NBKIT, ROOT, STACKS, conda_file, created, finding, ids, write
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("torch_prefix")]
 
@@ -78,7 +78,20 @@ def test_tensorflows_own_strategy_crosses_nodes(cluster, horovod_prefix):
     )
 
 
-def test_open_mpi_crosses_nodes_under_its_own_launcher(cluster, lasting_cache):
+def test_a_script_on_open_mpi_crosses_nodes_under_its_own_launcher(cluster, lasting_cache):
+    stack = conda_file("python=3.11 openmpi=5.0 mpi4py", name="openmpi.yml")
+    prefix = created(stack, lasting_cache)
+    script = write(
+        "a.py", "from mpi4py import MPI; print(MPI.COMM_WORLD.allgather(MPI.Get_processor_name()))"
+    )
+    report = cluster.nbkit("run", stack, "--nodes=2", "--script", script, "--out=run")
+    assert (report["verdict"], "on 2 ranks, in one world" in report["headline"]) == ("pass", True)
+    assert "[rank1]: ['n1', 'n2']" in Path("run/script/logs/training.log").read_text()
+    assert f"{prefix}/bin/mpiexec" in Path("run/script/launch.jsonl").read_text()
+
+
+@pytest.mark.long
+def test_horovod_on_open_mpi_crosses_nodes(cluster, lasting_cache):
     prefix = created(STACKS / "horovod-openmpi.yml", lasting_cache)
     assert_spread(
         cluster.nbkit("run", STACKS / "horovod-openmpi.yml", "--nodes=2", "--out=run"), ["n1", "n2"], 1
@@ -86,7 +99,7 @@ def test_open_mpi_crosses_nodes_under_its_own_launcher(cluster, lasting_cache):
     assert f"{prefix}/bin/mpiexec" in Path("run/launch.jsonl").read_text()
 
 
-@pytest.mark.build
+@pytest.mark.long
 def test_horovod_with_gloo_alone_crosses_nodes(cluster, lasting_cache):
     created(STACKS / "horovod-gloo.yml", lasting_cache)
     assert_spread(
