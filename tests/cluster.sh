@@ -58,7 +58,6 @@ KillWait=2
 MessageTimeout=5
 NodeName=n[1-3] CPUs=4 RealMemory=8000 Gres=gpu:2
 PartitionName=debug Nodes=ALL Default=YES MaxTime=60 State=UP
-PartitionName=short Nodes=n[2-3] MaxTime=30 State=UP
 END
 
 (umask 077 && head -c 128 /dev/urandom >munge.key)
@@ -82,6 +81,6 @@ for n in $nodes; do
         slurmd -N n$n"
 done
 
-until [ "$(sinfo --noheader --partition=debug --format='%D %t')" = "3 idle" ]; do sleep 0.1; done
+until [ "$(sinfo --noheader --format='%D %t')" = "3 idle" ]; do sleep 0.1; done
 touch ready
 while :; do sleep 3600 & wait $!; done  # as process 1, it must reap the orphans

@@ -97,6 +97,7 @@ def test_an_ordinary_user_of_a_hub_runs_two_nodes_from_a_shared_read_only_cache(
         home = cluster.home_of_alice
         site = write(home.parent / "nbkit.toml", f"shared_cache = '{lasting_cache}'")
         cluster.as_alice(NBKIT, "init", ".")
+        cluster.say("scontrol", "create", "PartitionName=short", "Nodes=n[2-3]", "MaxTime=30")
         log = Path("hub.log")
         start = ("sh", "-c", f"exec jupyterhub >{log} 2>&1")
         hub = cluster.start(*start, PATH=path, NBKIT_SITE=site)  # it ends with the cluster

@@ -184,9 +184,9 @@ def test_a_lock_is_installed_by_micromamba_and_by_nbkit_with_its_hashes_verified
     subprocess.run([micromamba, "create", *options, "--file", lock], check=True)
     assert nbkit_json("diff", lock, "theirs")["headline"].startswith("The packages are those of")
 
-    for name in ("six", "idna"):
+    for name, kind, length in (("six", "sha256", 64), ("six", "md5", 32), ("idna", "sha256", 64)):
         facts = yaml.safe_load(lock.read_text())
-        next(each for each in facts["package"] if each["name"] == name)["hash"] = {"sha256": "0" * 64}
+        next(each for each in facts["package"] if each["name"] == name)["hash"] = {kind: "a" * length}
         forged = nbkit("create", write("forged-lock.yml", yaml.safe_dump(facts)))
         assert (forged.returncode, "wrong-checksum" in forged.stderr) == (1, True), forged.stderr
 

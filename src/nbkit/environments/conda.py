@@ -3,7 +3,7 @@
 import json
 from contextlib import closing
 from pathlib import Path
-from tempfile import NamedTemporaryFile
+from tempfile import NamedTemporaryFile, TemporaryDirectory
 from typing import Any
 
 import msgspec
@@ -25,7 +25,12 @@ from nbkit.system.progress import say, size_text
 def install_conda(recipe: Recipe, prefix: Path, cuda: str | None, log: Log) -> None:
     """What is locked is installed as it stands, with no solving."""
     locked = [at_mirror(each) for each in recipe.locked if each.manager == "conda"]
-    _work(recipe, log, prefix=str(prefix), cuda=cuda or "", locked=locked)
+    orders = dict(prefix=str(prefix), cuda=cuda or "", locked=locked)
+    if all(each.sha256 for each in locked):
+        _work(recipe, log, **orders)
+    else:  # the cache knows its packages by SHA-256 alone, so an MD5 is checked only on downloading
+        with TemporaryDirectory(dir=prefix.parent) as fresh:
+            _work(recipe, log, **orders, downloads=[fresh])
 
 
 def solve_conda(recipe: Recipe, cuda: str | None, node: Node) -> tuple[Artifact, ...]:

@@ -53,6 +53,9 @@ def look_up(job: Job, folder: RunFolder) -> Job:
     while now.state == "COMPLETING" and not has_ended and time.monotonic() < deadline:
         time.sleep(1)
         now = slurm.refreshed(job)
+    for _ in range(3 * (now.reason == "PartitionConfig")):  # the scheduler's next pass tells which limit
+        time.sleep(1)
+        now = slurm.refreshed(job)
     if now.state == "PENDING" and _FOR_EVER.fullmatch(now.reason):
         slurm.cancel(now)
         now = replace(now, state=REFUSED)
