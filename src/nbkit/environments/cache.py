@@ -43,7 +43,7 @@ class Slot:
     def of(cls, stack: Stack, cuda: str | None = None) -> "Slot":
         """`cuda` is the newest that the driver runs which it is solved for."""
         key: list[object] = [platform.machine(), stack.recipe, _pip_inputs(stack)]
-        if stack.recipe and (stack.recipe.build or any(each.is_built for each in stack.recipe.locked)):
+        if stack.recipe and stack.recipe.compiles:
             key += [stack.variables, *stack.modules]  # they say what is compiled in
         digest = hashlib.sha256(msgspec.json.encode(key)).hexdigest()[:12]
         label = re.sub(r"[^A-Za-z0-9_]+", "-", stack.name)[:40]

@@ -10,7 +10,6 @@ from urllib.parse import unquote, urlsplit
 
 import msgspec
 from msgspec.structs import replace
-from packaging.utils import canonicalize_name
 
 from nbkit.environments.activation import activated, python_of
 from nbkit.environments.install import InstallError, Log, no_log
@@ -19,7 +18,7 @@ from nbkit.model.inventory import Artifact
 from nbkit.model.run import SetbackKind
 from nbkit.model.versions import numbers
 from nbkit.readers.installed import metadata_folders
-from nbkit.readers.inventory import PIP_SOURCES, DirectUrl, pip_sources
+from nbkit.readers.inventory import PIP_SOURCES, DirectUrl, pip_sources, project_of
 from nbkit.store.secrets import Redactor
 from nbkit.system.child import run_child
 from nbkit.system.progress import say
@@ -73,7 +72,7 @@ def install_locked(environment: Environment, artifacts: Sequence[Artifact], log:
     _note_sources(prefix, hashed)
     releases = {each.name for each in hashed}
     for folder in metadata_folders(prefix):  # or every tool would take these for somebody's own builds
-        if canonicalize_name(folder.stem.partition("-")[0]) in releases:
+        if project_of(folder.stem) in releases:
             (folder / "direct_url.json").unlink(missing_ok=True)
 
 

@@ -73,7 +73,7 @@ def _install(stack: Stack, recipe: Recipe, prefix: Path, cuda: str | None, log: 
     environment, folder = _environment(stack, prefix), Path(stack.path).parent
     install_locked(environment, recipe.locked, log, built=False)
     install_pip(environment, recipe.pip, folder, log)
-    if recipe.build or any(each.is_built for each in recipe.locked):
+    if recipe.compiles:
         say("Building from source, which can take several minutes")
     install_locked(environment, recipe.locked, log, built=True)
     install_pip(environment, recipe.build, folder, log, built=True)

@@ -47,8 +47,12 @@ class Edits(Struct, frozen=True, omit_defaults=True):
     removed: tuple[str, ...] = ()
     changed: tuple[str, ...] = ()
 
+    @property
+    def paths(self) -> tuple[str, ...]:
+        return (*self.changed, *self.added, *self.removed)
+
     def __len__(self) -> int:
-        return len(self.added) + len(self.removed) + len(self.changed)
+        return len(self.paths)
 
 
 class Inventory(Struct, frozen=True, omit_defaults=True):

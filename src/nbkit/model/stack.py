@@ -52,6 +52,10 @@ class Recipe(Struct, frozen=True, omit_defaults=True):
     locked: tuple[Artifact, ...] = ()  # installed as they stand; any of conda's take the place of solving
     place: str = ""  # tells this environment from others of the same recipe
 
+    @property
+    def compiles(self) -> bool:
+        return bool(self.build) or any(each.is_built for each in self.locked)
+
 
 class Stack(Struct, frozen=True, omit_defaults=True):
     name: str

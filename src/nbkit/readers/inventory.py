@@ -13,6 +13,7 @@ from packaging.utils import canonicalize_name
 from nbkit.model.inventory import Artifact
 from nbkit.payload.files import read
 from nbkit.readers.installed import conda_records, metadata_among, metadata_folders
+from nbkit.store.checksums import file_sha256
 from nbkit.store.secrets import without_credentials
 
 PIP_SOURCES = "nbkit-pip.json"  # in a prefix: the files that pip took, of which it keeps no note itself
@@ -93,13 +94,13 @@ def _conda_artifact(record: _CondaRecord) -> Artifact:
         record.md5 or "",
         record.size or 0,
         record.depends,
-        tuple(dict.fromkeys(map(_project, metadata_among(record.files)))),
+        tuple(dict.fromkeys(map(project_of, metadata_among(record.files)))),
     )
 
 
 def _pip_artifacts(prefix: Path, records: list[_CondaRecord]) -> Iterator[Artifact]:
     owners = {folder: record for record in records for folder in metadata_among(record.files)}
-    condas = {_project(folder): record.name for folder, record in owners.items()}
+    condas = {project_of(folder): record.name for folder, record in owners.items()}
     sources = {(each.name, each.version): each for each in pip_sources(prefix)}
     for folder in metadata_folders(prefix):
         if folder.stem in owners and not _was_reinstalled(folder, owners[folder.stem]):
@@ -120,7 +121,7 @@ def _pip_artifacts(prefix: Path, records: list[_CondaRecord]) -> Iterator[Artifa
         yield Artifact(canonicalize_name(link.stem), "", "pip", url=url, is_editable=True)
 
 
-def _project(folder: str) -> str:
+def project_of(folder: str) -> str:
     return canonicalize_name(folder.partition("-")[0])
 
 
@@ -130,7 +131,7 @@ def _was_reinstalled(folder: Path, owner: _CondaRecord) -> bool:
     noted = (each for each in owner.paths_data.paths if each.path.endswith(f"/{folder.name}/RECORD"))
     if not (file := next(noted, None)) or not file.sha256 or not listing.is_file():
         return False
-    return hashlib.sha256(listing.read_bytes()).hexdigest() not in (file.sha256, file.sha256_in_prefix)
+    return file_sha256(listing) not in (file.sha256, file.sha256_in_prefix)
 
 
 def _direct_url(folder: Path) -> DirectUrl:

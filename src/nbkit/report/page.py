@@ -35,15 +35,17 @@ def page_text(assessment: Assessment, run: RunRecord) -> str:
         bandwidth=rank_tables.bandwidth_table(run.ranks),
         pictures={subject: plot(run) for subject, plot in PLOTS.items()},
         said={finding.id: finding.message for finding in assessment.findings},
-        log_tail=last_lines(run.logs.get("logs/training.log", ""), 40)[-10_000:],
+        log_tail=_end_of_output(run.logs),
         command=run_command(run.stack.path, asdict(run.request) | asdict(run.target)),
         circumstances=tables.changes_table(
             assessment.comparison.circumstances if assessment.comparison else ()
         ),
         paces=tables.paces_table(assessment.comparison.speed if assessment.comparison else ()),
         record=tables.record_table(run),
-        script_tail=last_lines(run.script_pass.logs.get("logs/training.log", ""), 40)[-10_000:]
-        if run.script_pass
-        else "",
+        script_tail=_end_of_output(run.script_pass.logs) if run.script_pass else "",
         launcher=shlex.join(run.launch.command) if run.launch else "",
     )
+
+
+def _end_of_output(logs: dict[str, str]) -> str:
+    return last_lines(logs.get("logs/training.log", ""), 40)[-10_000:]

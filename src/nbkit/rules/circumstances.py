@@ -74,7 +74,7 @@ def _workload(run: RunRecord) -> Traits:
 
 def _edits(run: RunRecord) -> Traits:
     edits = run.inventory.edits if run.inventory else None
-    return {"edited files": edits and listing((*edits.changed, *edits.added, *edits.removed), most=3)}
+    return {"edited files": edits and listing(edits.paths, most=3)}
 
 
 def _surroundings(run: RunRecord) -> Traits:

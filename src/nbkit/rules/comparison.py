@@ -10,14 +10,13 @@ from nbkit.rules.circumstances import changed_circumstances
 from nbkit.rules.keras import KERAS
 from nbkit.rules.numbers import compare_numbers, obstacle
 from nbkit.rules.paces import compare_paces
-from nbkit.rules.wording import count, figure, listing
+from nbkit.rules.wording import count, figure, first_lines, listing
 
 RESULTS = Check("results-differ")
 SLOWER = Check("slower-than-baseline")
 REGRESSED = Check("worked-in-baseline")
 
 _TRIALS = (KERAS.id,)  # by itself a refusal only warns, since there are ways round it
-_MOST_REASONS = 8
 
 
 def compare(before: RunRecord, after: RunRecord) -> Comparison:
@@ -43,8 +42,7 @@ def judge_regressions(before: Sequence[Finding], after: Sequence[Finding]) -> It
 def _results(comparison: Comparison, before: RunRecord, after: RunRecord) -> Finding:
     numbers, changes = comparison.numbers, comparison.circumstances
     other = "the original" if after.is_repeat else "the baseline"
-    evidence = "\n".join(map(str, changes[:_MOST_REASONS]))
-    evidence += f"\nand {len(changes) - _MOST_REASONS} more" * (len(changes) > _MOST_REASONS)
+    evidence = first_lines(changes)
     what = listing((change.name for change in changes), most=4)
     if numbers.outcome == "not-comparable":
         return RESULTS.left_open(
@@ -79,7 +77,7 @@ def _step(number: int | None) -> str:
 def _speed(changes: Sequence[PaceChange]) -> Finding:
     if not changes:
         return SLOWER.unknown("The speeds cannot be compared: the runs did not time the same work.")
-    evidence = "\n".join(map(pace_text, changes))
+    evidence = "\n".join(map(_pace_text, changes))
     if slower := [each for each in changes if each.ratio > each.limit]:
         first = slower[0]
         return SLOWER.failed(
@@ -94,6 +92,6 @@ def _speed(changes: Sequence[PaceChange]) -> Finding:
     )
 
 
-def pace_text(change: PaceChange) -> str:
+def _pace_text(change: PaceChange) -> str:
     before, after = (figure(seconds * 1000) for seconds in (change.before_seconds, change.after_seconds))
     return f"{change.what}: {before} -> {after} ms, x{change.ratio:.2f} (noise explains x{change.limit:.2f})"

@@ -1,7 +1,7 @@
 """Does an environment still hold what its stack file, its lock or its seal says?"""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 from pathlib import PurePath
 from urllib.parse import unquote
@@ -14,7 +14,7 @@ from nbkit.model.inventory import Artifact, Inventory
 from nbkit.model.stack import Package, Stack
 from nbkit.model.versions import overlap, release, spec_of, split_version
 from nbkit.rules.circumstances import changed_artifacts
-from nbkit.rules.wording import count, listing
+from nbkit.rules.wording import count, first_lines, listing
 
 DRIFTED = Check("environment-drifted")
 ADDED = Check("packages-added")
@@ -24,7 +24,6 @@ OVERLAID = Check(
 EDITED = Check("environment-edited")
 
 _INSTALLERS_OWN = ("python", "pip", "setuptools", "wheel")
-_MOST_LINES = 8
 
 
 def drift(stack: Stack, artifacts: Sequence[Artifact]) -> list[Change]:
@@ -54,7 +53,7 @@ def judge_drift(stack: Stack, changes: Sequence[Change], inventory: Inventory) -
     if laid:
         yield OVERLAID.failed(
             f"pip has laid {listing(f'{each.name} {each.version}' for each in laid)} over conda's.",
-            evidence=_lines(
+            evidence=first_lines(
                 f"{each.name} {each.version} over {each.hides} {condas[each.hides].release}" for each in laid
             ),
             fix="conda still believes that its own is there. Create the environment anew.",
@@ -62,7 +61,7 @@ def judge_drift(stack: Stack, changes: Sequence[Change], inventory: Inventory) -
     if moved := [change for change in changes if change.before]:
         yield DRIFTED.failed(
             f"The environment does not hold {listing(each.name for each in moved)} as {stack.name} asks.",
-            evidence=_lines(moved),
+            evidence=first_lines(moved),
             fix="Create the environment anew, or bring the file up to date.",
         )
     overlays = {f"{each.name} (pip)" for each in laid}
@@ -83,11 +82,11 @@ def judge_edits(inventory: Inventory | None, stack: Stack) -> Iterator[Finding]:
         return
     groups = {"changed": edits.changed, "added": edits.added, "removed": edits.removed}
     tally = listing(f"{count(len(files), 'file')} {how}" for how, files in groups.items() if files)
-    packages = dict.fromkeys(re.findall(r"site-packages/(\w+)", "\n".join(sum(groups.values(), ()))))
+    packages = dict.fromkeys(re.findall(r"site-packages/(\w+)", "\n".join(edits.paths)))
     yield EDITED.failed(
         f"The environment has been altered since nbkit installed it: {tally}"
         f"{f', in {listing(packages, most=4)}' * bool(packages)}.",
-        evidence=_lines(f"{how:<8}{file}" for how, files in groups.items() for file in files[:3]),
+        evidence=first_lines(f"{how:<8}{file}" for how, files in groups.items() for file in files[:3]),
         fix=f"`nbkit create {stack.path} --force` installs it anew. To keep a package, add it to the "
         "stack file.",
     )
@@ -124,10 +123,3 @@ def _closure(roots: list[Artifact], artifacts: Sequence[Artifact]) -> set[Artifa
             names = (canonicalize_name(re.split(r"[^\w.-]", need)[0]) for need in artifact.depends)
             roots += [each for name in names for each in by_name.get((artifact.manager, name), ())]
     return reached
-
-
-def _lines(items: Iterable[object]) -> str:
-    lines = list(map(str, items))
-    return "\n".join(
-        [*lines[:_MOST_LINES], *[f"and {len(lines) - _MOST_LINES} more"] * (len(lines) > _MOST_LINES)]
-    )

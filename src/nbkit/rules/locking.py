@@ -30,7 +30,7 @@ def judge_lock(stack: Stack, recipe: Recipe, edits: Edits | None, target: Node |
         loose["Modules belong to their site, so these are held by name alone", ""] = list(stack.modules)
     if edits:
         fix = "Lock the stack file, after `nbkit create STACK --force`."
-        loose["Files were edited after the install", fix] = [*edits.changed, *edits.added, *edits.removed]
+        loose["Files were edited after the install", fix] = list(edits.paths)
     for (why, fix), items in loose.items():
         names = listing(item.split()[0] for item in items)
         yield UNLOCKED.warned(f"{why}: {names}.", evidence="\n".join(items[:50]), fix=fix)

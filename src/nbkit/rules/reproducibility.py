@@ -11,7 +11,7 @@ from nbkit.model.stack import Package
 from nbkit.model.versions import allowed
 from nbkit.rules.case import Case
 from nbkit.rules.components import joint_spec
-from nbkit.rules.wording import count, listing
+from nbkit.rules.wording import count, first_lines, listing
 
 REPEATABLE = "https://pip.pypa.io/en/stable/topics/repeatable-installs/"
 CONTRADICTION = Check("contradictory-pins", source=REPEATABLE)
@@ -86,6 +86,5 @@ def judge_reproducibility(case: Case) -> Iterator[Finding]:
             yield RETIRED_CHANNEL.warned(row.message, evidence=_lines(used), fix=row.fix, source=row.source)
 
 
-def _lines(origins: Iterable[Origin], most: int = 3) -> str:
-    lines = list(dict.fromkeys(map(str, origins)))
-    return "\n".join([*lines[:most], *[f"and {len(lines) - most} more"] * (len(lines) > most)])
+def _lines(origins: Iterable[Origin]) -> str:
+    return first_lines(dict.fromkeys(map(str, origins)), most=3)

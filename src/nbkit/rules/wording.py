@@ -80,6 +80,12 @@ def main_stack(dump: str, most: int = 8) -> str:
     return re.sub(r'(?<=File ").*/(site-packages|payload)/', "", frames)
 
 
+def first_lines(items: Iterable[object], most: int = 8) -> str:
+    """A line for each, and a count of those that are left out."""
+    lines = list(map(str, items))
+    return "\n".join([*lines[:most], *[f"and {len(lines) - most} more"] * (len(lines) > most)])
+
+
 def last_lines(text: str, most: int = 1) -> str:
     return "\n".join([line for line in text.splitlines() if line.strip()][-most:])
 

@@ -40,11 +40,12 @@ class CellRunner:
             if not folder.load_notes().open_job:
                 shutil.rmtree(folder.path, ignore_errors=True)
             raise
-        assessment = assess_run(folder.load())
+        run = folder.load()
+        assessment = assess_run(run)
         if assessment.verdict == "pass":
             shutil.rmtree(folder.path, ignore_errors=True)
         else:
-            write_reports(folder, folder.load())
+            write_reports(folder, run)
         return assessment, folder.path
 
     def _take_steps(self, folder: RunFolder) -> None:

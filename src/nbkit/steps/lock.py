@@ -114,11 +114,12 @@ def _lock_recipe(stack: Stack, recipe: Recipe, arch: str, target: Node | None) -
     is_native, has_pip = arch == here.arch, bool(recipe.pip or recipe.build)
     cuda, must_suit = cuda_to_solve_for(stack, here if is_native else Node(), target)
     is_cached = not target and Slot.serving(stack, cuda, must_suit).receipt
-    if not is_cached and not recipe.locked:
+    takes_stock = is_cached or (has_pip and is_native)
+    if not recipe.locked and (target or not takes_stock):  # otherwise the install does the solving
         say(f"Solving {stack.name} for {conda_platform(arch)}")
         solved = solve_conda(recipe, cuda, replace(target, arch=arch) if target else Node())
         recipe = replace(recipe, conda=(), channels=(), locked=solved)
-    if not is_cached and not (has_pip and is_native):
+    if not takes_stock:
         return Lock(stack, recipe, conda_platform(arch))
     # Without a target it goes to its usual place, where a run will find it.
     environment = provide(replace(stack, recipe=recipe) if target else stack, here, target, no_log)

@@ -32,7 +32,7 @@ from nbkit.store.settings import settings
 from nbkit.system.progress import size_text
 
 STACK_FILE = "stack-lock.yml"
-_REPEATED = ("ranks", "gpus", "nodes", "engine", "size", "inject", "seed", "timeout", "script", "notebook")
+_REPEATED = ("ranks", "gpus", "nodes", "engine", "size", "inject", "seed", "timeout")
 
 
 class Repeat(Struct, frozen=True):
@@ -58,13 +58,13 @@ def prepare_repeat(original: RunFolder, scratch: Path, options: Mapping[str, Any
     text = _stack_text(replace(lock, stack=replace(lock.stack, variables=lock.stack.variables | inherited)))
     write_atomically(scratch / STACK_FILE, text)
     asked = {name: getattr(earlier.request, name) for name in _REPEATED} | earlier.shape
-    own = {name: asked.pop(name) for name in ("script", "notebook")}
+    own = {name: getattr(earlier.request, name) for name in ("script", "notebook", "parameters")}
     run = prepare_run(
         str(scratch / STACK_FILE), {**asked, "force": True, **options}, Target(), is_usual=False
     )
     run = replace(
         run,
-        request=replace(run.request, **own, parameters=earlier.request.parameters),
+        request=replace(run.request, **own),
         script=earlier.script and replace(earlier.script, cwd=str(Path.cwd())),
         notebook=earlier.notebook and replace(earlier.notebook, cwd=str(Path.cwd())),
         skips_proofs=earlier.skips_proofs,
