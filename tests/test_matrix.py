@@ -17,7 +17,7 @@ import nbkit as api
 from nbkit.model.measurements import Speed
 from nbkit.model.node import Target
 from nbkit.model.stack import Stack
-from nbkit.steps.cells import prepare_cells
+from nbkit.steps.matrix import prepare_cells
 
 
 def sized(ranks, name="demo", **changes):

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from records import HEALTH, gpu_node, gpu_rank, judged, judged_on_gpus, record
 
 from nbkit import Report
-from nbkit.model.job import Pairs, PairTest
+from nbkit.model.pairs import Pairs, PairTest
 from nbkit.payload.pair_plan import Result, next_round, standing
 from nbkit.rules.runs import assess_run
 

@@ -93,11 +93,12 @@ def test_an_error_of_a_click_shows_in_the_widget_and_starts_nothing():
 
 def test_the_form_asks_only_for_what_can_be_done():
     partitions = read_partitions(SINFO)
-    assert list(map(str, partitions)) == ["cpu (40 nodes, up to 2-00:00:00)", "gpu (3 nodes of 4 GPUs)"]
     form = RunForm(0, partitions)
     assert form.options == {"ranks": 2, "gpus": 0, "nodes": 1}
     part(form, "Nodes").value = 3
     assert form.options == {"ranks": 3, "gpus": 0, "nodes": 3, "partition": "cpu"}
+    labels = [label for label, _ in part(form, "Partition").options[1:]]
+    assert labels == ["cpu (40 nodes, up to 2-00:00:00)", "gpu (3 nodes of 4 GPUs)"]
     part(form, "Partition").value = ""
     part(form, "GPUs a node").value = 4
     assert form.options == {"ranks": 4, "gpus": 4, "nodes": 1, "partition": "gpu"}

@@ -1,14 +1,13 @@
 """Several stacks, engines or numbers of ranks: a run for each, in one folder."""
 
-import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Sequence
 from pathlib import Path
-from xml.etree import ElementTree
 
 from msgspec import to_builtins
 
 from nbkit.batch.notebooks import run_whole
 from nbkit.batch.reporting import report_on
+from nbkit.model.assessment import Assessment
 from nbkit.model.errors import InputError
 from nbkit.model.run import RunRecord
 from nbkit.report.as_json import json_text
@@ -18,7 +17,7 @@ from nbkit.rules.runs import assess_run
 from nbkit.rules.setbacks import stoppage_of
 from nbkit.steps.summary import summary
 from nbkit.store.files import write_atomically
-from nbkit.store.run_folder import RunFolder, folder_name, new_folder
+from nbkit.store.run_folder import RunFolder, folder_name, new_folder, numbered
 from nbkit.store.secrets import Redactor
 from nbkit.system.progress import say
 
@@ -26,21 +25,20 @@ from nbkit.system.progress import say
 def run_matrix(cells: Sequence[RunRecord], out: Path | None) -> tuple[Summary, Path]:
     """Given the same folder again, it takes up the cells that did not finish."""
     root = _claim(out)
-    folders: list[RunFolder] = []
+    results: dict[RunFolder, Assessment] = {}
     for number, cell in enumerate(cells, 1):
-        name = "-".join(
-            str(part)
-            for part in (folder_name(cell.stack.name), cell.request.engine, cell.request.ranks)
-            if part
-        )
+        parts = (folder_name(cell.stack.name), cell.request.engine, cell.request.ranks)
+        name = "-".join(str(part) for part in parts if part)
         say(f"[{number}/{len(cells)}] {name}")
-        folders.append(_result_of(cell, root / name, taken=folders))
-        say(f"[{number}/{len(cells)}] {assess_run(folders[-1].load()).verdict}")
-    result = summary(*(folder.path for folder in folders))
+        folder = _result_of(cell, root / name, taken=results)
+        results[folder] = assess_run(folder.load())
+        say(f"[{number}/{len(cells)}] {results[folder].verdict}")
+    result = summary(*(folder.path for folder in results))
+    suites = {folder.path.name: assessment for folder, assessment in results.items()}
     write_atomically(root / "report.json", json_text(result.to_dict()))
     write_atomically(root / "report.html", result.to_html())
     write_atomically(root / "summary.csv", result.to_csv())
-    write_atomically(root / "junit.xml", _joined_junit(folders))
+    write_atomically(root / "junit.xml", junit_text(suites))
     return result, root / "report.html"
 
 
@@ -54,9 +52,9 @@ def _claim(out: Path | None) -> Path:
     return root.resolve()
 
 
-def _result_of(cell: RunRecord, stem: Path, taken: Sequence[RunFolder]) -> RunFolder:
+def _result_of(cell: RunRecord, stem: Path, taken: Container[RunFolder]) -> RunFolder:
     """An unfinished attempt is left as it is, beside the new one."""
-    for path in _attempts(stem):
+    for path in map(stem.with_name, numbered(stem.name, ".")):
         earlier = RunFolder(path)
         if not path.exists():
             break
@@ -76,16 +74,12 @@ def _result_of(cell: RunRecord, stem: Path, taken: Sequence[RunFolder]) -> RunFo
         return RunFolder(path)  # whose report gives the cause
 
 
-def _attempts(stem: Path) -> Iterator[Path]:
-    return (stem.with_name(f"{stem.name}{f'.{number}' * (number > 1)}") for number in itertools.count(1))
-
-
 def _is_same(earlier: RunRecord, cell: RunRecord) -> bool:
     def asked(run: RunRecord) -> object:
         return (
             run.request,
             run.target,
-            (run.script, run.notebook),
+            run.own_files,
             run.stack.path,
             Redactor().data(to_builtins((run.stack.recipe, run.stack.variables, run.stack.modules))),
         )
@@ -101,12 +95,3 @@ def _stands(folder: RunFolder) -> bool:
     stoppage = stoppage_of(run)
     has_answer = (folder.path / "report.json").exists() and not (stoppage and stoppage.leaves_open)
     return has_answer or bool(run.open_job)
-
-
-def _joined_junit(folders: Sequence[RunFolder]) -> str:
-    root = ElementTree.Element("testsuites")
-    for folder in folders:
-        for suite in ElementTree.fromstring(junit_text(assess_run(folder.load()))):
-            suite.set("name", f"nbkit: {folder.path.name}")
-            root.append(suite)
-    return ElementTree.tostring(root, encoding="unicode", xml_declaration=True) + "\n"

@@ -11,7 +11,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from nbkit import __version__
-from nbkit.cli import check, environments, explain, repeat, results, run
+from nbkit.cli import check, environments, explain, reproducing, results, run
 from nbkit.model.errors import InputError
 from nbkit.system.own_process import shun_slow_imports
 
@@ -26,8 +26,8 @@ for command in (
     explain.explain,
     check.check,
     check.diff,
-    repeat.lock,
-    repeat.reproduce,
+    reproducing.lock,
+    reproducing.reproduce,
     check.node,
     environments.stacks,
     environments.create,

@@ -41,20 +41,14 @@ def check(
     format: FormatOption = Format.text,
 ) -> None:
     """Judge a stack against a node, installing nothing."""
-    from nbkit.model.finding import EXIT_CODES
+    from nbkit.cli.output import conclude
     from nbkit.model.node import Target
+    from nbkit.report.as_json import report_object
+    from nbkit.report.terminal import check_lines
     from nbkit.steps.check import check_stack
 
     assessment = check_stack(stack, Target(target, arch, driver, gpu_model), variant, strict)
-    if format is Format.json:
-        from nbkit.report.as_json import json_text, report_object
-
-        print(json_text(report_object(assessment)), end="")
-    else:
-        from nbkit.report.terminal import check_lines, show
-
-        show(check_lines(assessment))
-    raise typer.Exit(EXIT_CODES[assessment.verdict])
+    conclude(assessment.verdict, (report_object if format is Format.json else check_lines)(assessment))
 
 
 def diff(
@@ -72,21 +66,18 @@ def diff(
 
     Only what B brings in counts for the verdict.
     """
-    from nbkit.model.finding import EXIT_CODES
+    from nbkit.cli.output import conclude
     from nbkit.model.node import Target
-    from nbkit.report import differences
-    from nbkit.report.as_json import json_text
-    from nbkit.report.terminal import show
+    from nbkit.report.differences import difference_lines, difference_markdown, difference_object, overall
     from nbkit.steps.diff import diff as compare
 
     found = compare(before, after, Target(target, arch, driver, gpu_model), variant, strict)
-    if format is DiffFormat.json:
-        print(json_text(differences.difference_object(found)), end="")
-    elif format is DiffFormat.markdown:
-        print(differences.difference_markdown(found), end="")
-    else:
-        show(differences.difference_lines(found))
-    raise typer.Exit(EXIT_CODES[differences.overall(found).verdict])
+    if format is DiffFormat.text:
+        conclude(overall(found).verdict, difference_lines(found))
+    conclude(
+        overall(found).verdict,
+        (difference_object if format is DiffFormat.json else difference_markdown)(found),
+    )
 
 
 def node(

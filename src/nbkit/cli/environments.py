@@ -14,15 +14,14 @@ from nbkit.cli.options import (
     GpuModelOption,
     TargetOption,
 )
-from nbkit.cli.results import stopped_by_install
 
 
 def stacks(format: FormatOption = Format.text) -> None:
     """List the stacks, with their size on disk."""
     from nbkit.report.as_json import SCHEMA, json_text
     from nbkit.report.table import Table
+    from nbkit.rules.wording import size_text
     from nbkit.steps.stacks import list_stacks
-    from nbkit.system.progress import size_text
 
     listed = list_stacks()
     if format is Format.json:
@@ -49,6 +48,7 @@ def create(
 
     On a login node, give the GPU nodes' --target or --driver, to get the builds that suit them.
     """
+    from nbkit.cli.output import stopped_by_install
     from nbkit.environments.catalogue import runnable_stack
     from nbkit.environments.kernel import register_kernel
     from nbkit.model.node import Target
@@ -67,8 +67,8 @@ def clean() -> None:
     """Delete the environments and downloads in nbkit's cache. Runs are kept."""
     from nbkit.environments.cache import clean_cache
     from nbkit.environments.kernel import forget_dead_kernels
+    from nbkit.rules.wording import size_text
     from nbkit.store.places import cache_folder
-    from nbkit.system.progress import size_text
 
     print(f"Freed {size_text(clean_cache())} in {cache_folder()}")
     for name in forget_dead_kernels():
@@ -80,8 +80,6 @@ def init(folder: Annotated[Path, typer.Argument(metavar="DIR", help="It is made 
     from nbkit.batch.copies import copy_out
 
     written, kept = copy_out(folder)
-    print(
-        f"Copied {len(written)} files to "
-        f"{folder.resolve()}{f', and left {len(kept)} that were there' * bool(kept)}."
-    )
+    left = f", and left {len(kept)} that were there" if kept else ""
+    print(f"Copied {len(written)} files to {folder.resolve()}{left}.")
     print("In that folder, `nbkit run` uses these copies. In Jupyter, open notebooks/dashboard.ipynb.")

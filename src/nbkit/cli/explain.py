@@ -20,14 +20,10 @@ def explain(
     format: FormatOption = Format.text,
 ) -> None:
     """Name the cause and the culprit in any job's log."""
-    from nbkit.model.finding import EXIT_CODES
-    from nbkit.report.as_json import json_text, judgement_object
-    from nbkit.report.terminal import show, verdict_lines
+    from nbkit.cli.output import conclude
+    from nbkit.report.as_json import judgement_object
+    from nbkit.report.terminal import verdict_lines
     from nbkit.steps.explain import explain_logs
 
     judgement = explain_logs(logs or ["-"], strict)
-    if format is Format.json:
-        print(json_text(judgement_object(judgement)), end="")
-    else:
-        show(verdict_lines(judgement))
-    raise typer.Exit(EXIT_CODES[judgement.verdict])
+    conclude(judgement.verdict, (judgement_object if format is Format.json else verdict_lines)(judgement))

@@ -25,6 +25,7 @@ StackArgument = Annotated[
         show_default=False,
     ),
 ]
+RunArgument = Annotated[Path, typer.Argument(metavar="RUN", help="A run folder.")]
 FormatOption = Annotated[Format, typer.Option("--format", help="How to print the result.")]
 StrictOption = Annotated[bool, typer.Option("--strict", help="Count warn and unknown as failures.")]
 TargetOption = Annotated[

@@ -21,7 +21,6 @@ from nbkit.cli.options import (
     TargetOption,
     WalltimeOption,
 )
-from nbkit.cli.results import conclude, conclude_many
 from nbkit.model.errors import InputError
 from nbkit.payload.plan import DEFAULT_SEED, ENGINES, FAULTS
 
@@ -95,8 +94,9 @@ def run(
 
     Several stacks, engines or numbers of ranks make a matrix, which the same --out resumes.
     """
+    from nbkit.cli.output import conclude_run, conclude_summary
     from nbkit.model.node import Target
-    from nbkit.steps.cells import prepare_cells
+    from nbkit.steps.matrix import prepare_cells
     from nbkit.steps.opening import preview_script
 
     options = dict(
@@ -114,12 +114,12 @@ def run(
     elif len(cells) == 1:
         from nbkit.batch.notebooks import run_whole
 
-        conclude(run_whole(cells[0], out), format)
+        conclude_run(run_whole(cells[0], out), format)
     else:
         from nbkit.batch.matrix import run_matrix
 
         summary, page = run_matrix(cells, out)
-        conclude_many(summary, format.value, page)
+        conclude_summary(summary, format, page)
 
 
 def _numbers(listed: str | None) -> list[int]:

@@ -47,7 +47,8 @@ class Slot:
             key += [stack.variables, *stack.modules]  # they say what is compiled in
         digest = hashlib.sha256(msgspec.json.encode(key)).hexdigest()[:12]
         label = re.sub(r"[^A-Za-z0-9_]+", "-", stack.name)[:40]
-        return cls(cache_folder() / "environments" / f"{label}-{digest}{f'{_FOR_CUDA}{cuda}' * bool(cuda)}")
+        flavour = f"{_FOR_CUDA}{cuda}" if cuda else ""
+        return cls(cache_folder() / "environments" / f"{label}-{digest}{flavour}")
 
     @classmethod
     def serving(cls, stack: Stack, cuda: str | None = None, must_suit: bool = False) -> "Slot":
@@ -56,10 +57,7 @@ class Slot:
         One for another driver will do, unless `must_suit`: a GPU node without a network has no other.
         """
         plain = cls.of(stack).prefix
-        folders = [
-            plain.parent,
-            *(Path(each, "environments") for each in filter(None, [settings().shared_cache])),
-        ]
+        folders = [plain.parent, *_shared("environments")]
         candidates = (cls(path) for folder in folders for path in folder.glob(f"{plain.name}*"))
         made = {
             slot.prefix.name[len(plain.name) :].removeprefix(_FOR_CUDA): slot
@@ -122,13 +120,17 @@ def _pip_inputs(stack: Stack) -> list[str]:
     """What the lines for pip leave unsaid: the constraints, and where relative paths start."""
     packages = [package for package in stack.packages if package.manager == "pip"]
     local = any(package.url and "://" not in package.url for package in packages)
-    return [*(package.spec for package in packages), str(Path(stack.path).resolve().parent) * local]
+    return [*(package.spec for package in packages), str(Path(stack.path).resolve().parent) if local else ""]
 
 
 def downloads_folders() -> list[Path]:
     """Ours, then the shared cache's, from which a lock can be installed with no network."""
-    shared = [Path(each, "conda-downloads") for each in filter(None, [settings().shared_cache])]
-    return [cache_folder() / "conda-downloads", *filter(Path.is_dir, shared)]
+    return [cache_folder() / "conda-downloads", *_shared("conda-downloads")]
+
+
+def _shared(name: str) -> list[Path]:
+    shared = settings().shared_cache
+    return [Path(shared, name)] if shared and os.path.isdir(Path(shared, name)) else []
 
 
 def slots() -> Iterator[Slot]:

@@ -53,7 +53,7 @@ def default_stack(node: Callable[[], Node], wants_gpus: bool = False) -> Path:
         return find_stack(chosen)
     meant, named = node(), named_stacks()
     arch = meant.arch or arch_name(platform.machine())
-    for name in (*_GPU_DEFAULTS * bool(meant.gpus or wants_gpus), *_LAST_RESORTS):
+    for name in (*_GPU_DEFAULTS, *_LAST_RESORTS) if meant.gpus or wants_gpus else _LAST_RESORTS:
         stack = read_stacks(named[name], arch)[0]
         is_for_arch = not stack.platforms or conda_platform(arch) in stack.platforms
         if is_for_arch and (name in _LAST_RESORTS or _passes(stack, meant)):

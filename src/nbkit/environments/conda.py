@@ -16,10 +16,11 @@ from nbkit.model.inventory import Artifact
 from nbkit.model.node import Node
 from nbkit.model.platforms import conda_platform
 from nbkit.model.stack import Recipe
+from nbkit.rules.wording import size_text
 from nbkit.store.secrets import without_credentials
 from nbkit.system.child import run_child
 from nbkit.system.own_process import own_python
-from nbkit.system.progress import say, size_text
+from nbkit.system.progress import say
 
 
 def install_conda(recipe: Recipe, prefix: Path, cuda: str | None, log: Log) -> None:
@@ -41,10 +42,10 @@ def solve_conda(recipe: Recipe, cuda: str | None, node: Node) -> tuple[Artifact,
 
 
 def _work(recipe: Recipe, log: Log, **orders: object) -> list[Artifact]:
-    needs_pip = recipe.pip or recipe.build or recipe.locked
+    basics = ["python", "pip"] if recipe.pip or recipe.build or recipe.locked else ["python"]
     job = {
         "channels": [mirrored_channel(name) for name in recipe.channels or ["conda-forge"]],
-        "specs": [*map(mirrored_spec, recipe.conda), "python", *["pip"] * bool(needs_pip)],
+        "specs": [*map(mirrored_spec, recipe.conda), *basics],
         "downloads": list(map(str, downloads_folders())),
         **orders,
     }
@@ -76,10 +77,8 @@ class _News:
             self.solved.append(msgspec.convert(news["solved"], Artifact))
         elif "packages" in news:
             size, missing = news["download"], news["missing"]  # a lock tells no sizes
-            say(
-                f"{news['packages']} packages, {size_text(size) if size else missing or 'nothing'} to "
-                "download"
-            )
+            amount = size_text(size) if size else missing or "nothing"
+            say(f"{news['packages']} packages, {amount} to download")
             if missing:
                 self._bar = tqdm(total=size or None, unit="B", unit_scale=True, mininterval=0.5, ncols=72)
         elif "received" in news and self._bar is not None:

@@ -16,6 +16,7 @@ from nbkit.environments.pip import install_pip
 from nbkit.model.environment import Environment
 from nbkit.model.errors import InputError
 from nbkit.model.stack import Stack
+from nbkit.readers.installed import site_folders
 from nbkit.system.child import run_child
 from nbkit.system.progress import say
 
@@ -45,7 +46,7 @@ def register_kernel(stack: Stack, environment: Environment) -> str:
 def kernel_python(stack: Stack, environment: Environment) -> str | None:
     """The stack's own, or the one that `register_kernel` put beside it, if either can be a kernel."""
     overlay = Slot.of(stack).kernel / "bin/python"
-    pythons = [python_of(environment), *[str(overlay)] * overlay.exists()]
+    pythons = [python_of(environment), str(overlay)] if overlay.exists() else [python_of(environment)]
     return next((python for python in pythons if _has_ipykernel(python, environment)), None)
 
 
@@ -78,11 +79,9 @@ def _overlay_with_ipykernel(slot: Slot, environment: Environment) -> str:
         made = run_child(activated(environment, [python_of(environment), "-m", "venv", str(slot.kernel)]))
         if made.exit_code:
             raise InstallError("install", made.tail)
-        sites = sorted(
-            {site.resolve() for site in Path(environment.prefix).glob("lib/python*/site-packages")}
-        )
+        sites = site_folders(Path(environment.prefix))
         lines = "".join(f"import site; site.addsitedir({str(site)!a})\n" for site in sites)
-        (next(slot.kernel.glob("lib/python*/site-packages")) / "stack.pth").write_text(lines)
+        (site_folders(slot.kernel)[0] / "stack.pth").write_text(lines)
         overlay = replace(environment, prefix=str(slot.kernel))
         install_pip(overlay, ("ipykernel",), slot.kernel, no_log)
     return python_of(overlay)

@@ -2,11 +2,10 @@
 
 import re
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from urllib.parse import unquote, urlsplit
 
 import msgspec
 from msgspec.structs import replace
@@ -18,7 +17,7 @@ from nbkit.model.inventory import Artifact
 from nbkit.model.run import SetbackKind
 from nbkit.model.versions import numbers
 from nbkit.readers.installed import metadata_folders
-from nbkit.readers.inventory import PIP_SOURCES, DirectUrl, pip_sources, project_of
+from nbkit.readers.inventory import PIP_SOURCES, DirectUrl, pip_sources
 from nbkit.store.secrets import Redactor
 from nbkit.system.child import run_child
 from nbkit.system.progress import say
@@ -54,26 +53,11 @@ def install_pip(
     environment: Environment, lines: Sequence[str], folder: Path, log: Log, *flags: str, built: bool = False
 ) -> None:
     """Relative paths start at `folder`, as they do for conda. `built` ones see the stack as they compile."""
+    if built:
+        flags += _AGAINST_THE_STACK
     if lines:
-        taken = _pip_install(environment, lines, folder, log, *flags, *_AGAINST_THE_STACK * built)
-        _note_sources(Path(environment.prefix), [replace(each, is_built=built) for each in taken])
-
-
-def install_locked(environment: Environment, artifacts: Sequence[Artifact], log: Log, built: bool) -> None:
-    """Nothing is resolved, and a file with another hash is refused."""
-    prefix = Path(environment.prefix)
-    wanted = [each for each in artifacts if each.manager == "pip" and each.is_built == built]
-    hashed = [each for each in wanted if each.has_hash]
-    flags = ("--no-deps", "--force-reinstall")  # also over conda's of the same version
-    install_pip(
-        environment, [*map(_hashed_line, hashed)], prefix, log, *flags, "--require-hashes", built=built
-    )
-    install_pip(environment, [*_unhashed_lines(wanted)], prefix, log, *flags, built=built)
-    _note_sources(prefix, hashed)
-    releases = {each.name for each in hashed}
-    for folder in metadata_folders(prefix):  # or every tool would take these for somebody's own builds
-        if project_of(folder.stem) in releases:
-            (folder / "direct_url.json").unlink(missing_ok=True)
+        taken = _pip_install(environment, lines, folder, log, *flags)
+        note_sources(Path(environment.prefix), [replace(each, is_built=built) for each in taken])
 
 
 def find_wheels(environment: Environment, artifacts: Sequence[Artifact]) -> list[Artifact]:
@@ -90,33 +74,7 @@ def find_wheels(environment: Environment, artifacts: Sequence[Artifact]) -> list
     return [found for part in parts for found in find_wheels(environment, part)]
 
 
-def compile_bytecode(environment: Environment) -> None:
-    """Ranks write none, and without it every import takes three times as long."""
-    sites = {str(site.resolve()) for site in Path(environment.prefix).glob("lib/python*/site-packages")}
-    run_child(activated(environment, [python_of(environment), "-m", "compileall", "-qq", "-j2", *sites]))
-
-
-def _hashed_line(artifact: Artifact) -> str:
-    """A file from another machine's disk is looked for on the index."""
-    where = f"=={artifact.version}" if _is_gone(artifact) else f" @ {artifact.url}"
-    return f"{artifact.name}{where} --hash=sha256:{artifact.sha256}"
-
-
-def _unhashed_lines(artifacts: Sequence[Artifact]) -> Iterator[str]:
-    for each in (each for each in artifacts if not each.has_hash):
-        if _is_gone(each):
-            say(f"Leaving out {each.name}, since {each.url} is not here")
-        elif each.is_editable:
-            yield f"-e {each.url}"
-        else:
-            yield f"{each.name} @ {each.url}" if each.url else f"{each.name}=={each.version}"
-
-
-def _is_gone(artifact: Artifact) -> bool:
-    return artifact.url.startswith("file:") and not Path(unquote(urlsplit(artifact.url).path)).exists()
-
-
-def _note_sources(prefix: Path, artifacts: Sequence[Artifact]) -> None:
+def note_sources(prefix: Path, artifacts: Sequence[Artifact]) -> None:
     if artifacts:
         latest = {each.name: each for each in (*pip_sources(prefix), *artifacts)}
         (prefix / PIP_SOURCES).write_bytes(msgspec.json.encode(list(latest.values())))
@@ -141,7 +99,9 @@ def _pip_install(
     with TemporaryDirectory() as scratch:
         wanted, report = Path(scratch, "requirements.txt"), Path(scratch, "report.json")
         wanted.write_text("\n".join(lines), encoding="utf-8")
-        options = ["--no-input", "--no-user", "-r", str(wanted), *[f"--report={report}"] * can_report, *flags]
+        options = ["--no-input", "--no-user", "-r", str(wanted), *flags]
+        if can_report:
+            options.append(f"--report={report}")
         outcome = run_child(activated(environment, [*pip, "install", *options]), cwd=folder, on_line=hear)
         if outcome.exit_code:
             raise _failure(said, outcome.tail)

@@ -6,18 +6,23 @@ from pathlib import Path
 
 from filelock import Timeout
 
-from nbkit.environments.activation import add_activation_hook, conda_variables
+from nbkit.environments.activation import activated, add_activation_hook, conda_variables, python_of
 from nbkit.environments.cache import Slot
 from nbkit.environments.conda import install_conda
 from nbkit.environments.install import InstallError, Log
-from nbkit.environments.pip import compile_bytecode, install_locked, install_pip
+from nbkit.environments.pip import (
+    install_pip,
+)
+from nbkit.environments.pip_locked import install_locked
 from nbkit.environments.solving import cuda_to_solve_for
 from nbkit.model.environment import Environment
 from nbkit.model.errors import InputError
 from nbkit.model.node import Node
 from nbkit.model.platforms import conda_platform
 from nbkit.model.stack import Recipe, Stack
+from nbkit.readers.installed import site_folders
 from nbkit.store.secrets import without_secrets
+from nbkit.system.child import run_child
 from nbkit.system.progress import say
 
 
@@ -56,7 +61,8 @@ def _create_once(slot: Slot, stack: Stack, recipe: Recipe, cuda: str | None, log
     with held:
         if slot.receipt:
             return
-        say(f"Creating {stack.name}{f' for CUDA {cuda}' * bool(cuda)} in {slot.prefix.parent}")
+        flavour = f" for CUDA {cuda}" if cuda else ""
+        say(f"Creating {stack.name}{flavour} in {slot.prefix.parent}")
         try:
             slot.empty()
             _install(stack, recipe, slot.prefix, cuda, log)
@@ -78,7 +84,7 @@ def _install(stack: Stack, recipe: Recipe, prefix: Path, cuda: str | None, log: 
     install_locked(environment, recipe.locked, log, built=True)
     install_pip(environment, recipe.build, folder, log, built=True)
     say("Compiling its Python files")
-    compile_bytecode(environment)
+    _compile_bytecode(environment)
 
 
 def _check_lock(stack: Stack, recipe: Recipe) -> None:
@@ -100,3 +106,9 @@ def _environment(stack: Stack, prefix: Path | None) -> Environment:
     return Environment(
         str(prefix or ""), bool(stack.recipe), without_secrets(variables), stack.modules, stack.container
     )
+
+
+def _compile_bytecode(environment: Environment) -> None:
+    """Ranks write none, and without it every import takes three times as long."""
+    sites = map(str, site_folders(Path(environment.prefix)))
+    run_child(activated(environment, [python_of(environment), "-m", "compileall", "-qq", "-j2", *sites]))

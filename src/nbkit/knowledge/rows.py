@@ -12,6 +12,7 @@ from nbkit.model.stack import Manager
 _NUMBER = r"\d+(\.\d+)*"
 _CLAUSE = rf"((<=?|>=?){_NUMBER}|[=!]={_NUMBER}(\.\*)?)"
 Number = Annotated[str, Meta(pattern=rf"^{_NUMBER}$")]
+Device = Annotated[str, Meta(pattern=rf"^(cpu|{_NUMBER})$")]  # the number is CUDA's
 Spec = Annotated[str, Meta(pattern=rf"^({_CLAUSE}([,|]{_CLAUSE})*)?$")]
 Framework = Literal["tensorflow", "pytorch", "jax", "mxnet", "cntk"]
 Part = Literal[
@@ -39,9 +40,7 @@ class Release(Row, frozen=True):
     series: Number
     source: str
     cuda: tuple[Number, ...] = ()
-    plain: Annotated[str, Meta(pattern=rf"^(cpu|{_NUMBER})$")] | None = (
-        None  # what the wheel without any suffix is built for
-    )
+    plain: Device | None = None  # what the wheel without any suffix is built for
     needs: dict[Part, Spec] = {}
     latest: Number | None = None
     arches: tuple[str, ...] = ("x86_64", "aarch64")

@@ -47,7 +47,7 @@ def _load(path: Path) -> Tables:
     except OSError as error:
         raise InputError(f"{path}, named in NBKIT_KNOWLEDGE or nbkit.toml: {error.strerror}") from None
     except msgspec.DecodeError as error:
-        hint = "; put versions in quotes" * bool(re.search("`str.*got `(float|int)", str(error)))
+        hint = "; put versions in quotes" if re.search("`str.*got `(float|int)", str(error)) else ""
         raise InputError(f"{path}: {' '.join(str(error).split())}{hint}") from None
 
 

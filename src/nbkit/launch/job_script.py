@@ -50,8 +50,10 @@ def job_script(
     command = quoted(
         *payload_command(environment, run, "job", *_options(request, environment, run, launcher))
     )
-    command += " --skip-proofs" * skips_proofs
-    command += f" {LISTENER}" * bool(environment.container)
+    if skips_proofs:
+        command += " --skip-proofs"
+    if environment.container:
+        command += f" {LISTENER}"
     ending = (
         [command, "status=$?; echo $status >../job.exit; exit $status"] if is_queued else [f"exec {command}"]
     )
@@ -90,9 +92,11 @@ def _directives(request: Request, run: Path) -> list[str]:
 def _options(request: Request, environment: Environment, run: Path, launcher: list[str]) -> list[str]:
     names = ("ranks", "gpus", "nodes", "engine", "size", "inject", "seed", "timeout")
     options = [f"--{name}={getattr(request, name)}" for name in names if getattr(request, name) is not None]
-    is_contained = bool(environment.container)
-    options += [*["--pairs"] * request.pairs, *["--contained"] * is_contained]
-    if launcher or is_contained:
+    if request.pairs:
+        options.append("--pairs")
+    if environment.container:
+        options.append("--contained")
+    if launcher or environment.container:
         options += [
             f"--launcher={json.dumps(launcher)}",
             f"--entry={json.dumps(activated(environment, [], run))}",

@@ -40,9 +40,8 @@ def execute(
     **options: object,
 ) -> None:
     logging.getLogger("papermill").setLevel(logging.CRITICAL)  # it would repeat the progress that we relay
-    paths = (
-        str(path).replace("{", "{{").replace("}", "}}") for path in (source, executed)
-    )  # it fills {fields} in
+    # It would fill {fields} in.
+    paths = (str(path).replace("{", "{{").replace("}", "}}") for path in (source, executed))
     papermill.execute_notebook(
         *paths, parameters, km=kernel, kernel_name="python3", language="python", progress_bar=False, **options
     )

@@ -6,7 +6,7 @@ import time
 from msgspec.structs import replace
 
 from nbkit.launch import slurm
-from nbkit.launch.payload import relay_progress
+from nbkit.launch.relay import relay_progress
 from nbkit.model.job import FORGOTTEN, REFUSED, UNREACHABLE, Job
 from nbkit.payload.files import Tail, read
 from nbkit.store.run_folder import RunFolder
@@ -53,8 +53,8 @@ def look_up(job: Job, folder: RunFolder) -> Job:
     while now.state == "COMPLETING" and not has_ended and time.monotonic() < deadline:
         time.sleep(1)
         now = slurm.refreshed(job)
-    for _ in range(3 * (now.reason == "PartitionConfig")):  # the scheduler's next pass tells which limit
-        time.sleep(1)
+    if now.reason == "PartitionConfig":  # the scheduler's next pass tells which limit
+        time.sleep(3)
         now = slurm.refreshed(job)
     if now.state == "PENDING" and _FOR_EVER.fullmatch(now.reason):
         slurm.cancel(now)
@@ -101,6 +101,4 @@ def _log(folder: RunFolder) -> str:
 
 
 def _in_words(job: Job) -> str:
-    if job.state == UNREACHABLE:
-        return "Slurm does not answer"
-    return f"{job.state.lower().replace('_', ' ')}{f' ({job.reason})' * bool(job.reason)}"
+    return "Slurm does not answer" if job.state == UNREACHABLE else job.standing

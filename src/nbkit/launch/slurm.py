@@ -32,9 +32,7 @@ def refreshed(job: Job) -> Job:
     said = _ask("squeue", "--noheader", "--states=all", f"--jobs={job.id}", "--format=nbkit|%T|%r|%Z")
     if said.exit_code != 0 and "Invalid job id" not in said.tail:
         return replace(job, state=UNREACHABLE, reason=said.tail)
-    found = re.search(
-        r"^nbkit\|(\w+)\|(.*?)\|(.*)", said.tail, re.MULTILINE
-    )  # a reason has spaces and commas
+    found = re.search(r"^nbkit\|(\w+)\|(.*?)\|(.*)", said.tail, re.MULTILINE)
     if not found or found[3] != job.folder:
         return replace(job, state=FORGOTTEN, reason="")
     return replace(job, state=found[1], reason="" if found[2] == "None" else found[2])
@@ -74,7 +72,8 @@ def _ask(
     inherited = [
         name for name in os.environ if _INHERITED.fullmatch(name) or name.startswith(("SQUEUE_", "SINFO_"))
     ]
-    inherited += ["TMPDIR"] * ("SLURM_JOB_ID" in os.environ)  # it goes with that job
+    if "SLURM_JOB_ID" in os.environ:
+        inherited.append("TMPDIR")  # it goes with that job
     env = {name: value for name, value in without_secrets(os.environ).items() if name not in inherited}
     # A job that inherited our family's mark would be ended along with our children.
     unmarked = ["/bin/bash", "-c", 'unset "${!NBKIT_FAMILY_@}"; exec "$@"', "nbkit"]

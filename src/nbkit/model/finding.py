@@ -10,6 +10,8 @@ from nbkit.model.origin import Origin
 Status = Literal["fail", "warn", "unknown", "pass", "skip"]  # worst first
 Verdict = Literal["fail", "incomplete", "pass"]  # worst first
 
+STATUSES: tuple[str, ...] = get_args(Status)
+VERDICTS: tuple[str, ...] = get_args(Verdict)
 EXIT_CODES: dict[str, int] = {"pass": 0, "fail": 1, "incomplete": 3}
 
 
@@ -52,6 +54,7 @@ class Check(Struct, frozen=True):
     """A fault to look for. Its methods make the findings."""
 
     id: str
+    fault: str  # in a sentence, for the reference
     components: tuple[str, ...] = ()
     source: str = ""
 
@@ -80,7 +83,7 @@ class Check(Struct, frozen=True):
 
 def worst_first(findings: Iterable[Finding]) -> tuple[Finding, ...]:
     """The sort is stable, so a cause stays before its consequences."""
-    return tuple(sorted(findings, key=lambda finding: get_args(Status).index(finding.status)))
+    return tuple(sorted(findings, key=lambda finding: STATUSES.index(finding.status)))
 
 
 def verdict_of(findings: tuple[Finding, ...], strict: bool) -> Verdict:

@@ -1,10 +1,8 @@
-"""A Slurm job, and the tests of its nodes in pairs."""
+"""A Slurm job, and the partitions that it can go to."""
 
 from typing import Literal
 
 from msgspec import Struct
-
-from nbkit.model.node import Node
 
 # Where a run's ranks start: on this machine; in the job that nbkit is in; or in one that it submits.
 Placement = Literal["here", "allocation", "queue"]
@@ -25,6 +23,12 @@ class Job(Struct, frozen=True):
     failed_nodes: tuple[str, ...] = ()
 
     @property
+    def standing(self) -> str:
+        """`pending (Resources)`."""
+        state = self.state.lower().replace("_", " ")
+        return f"{state} ({self.reason})" if self.reason else state
+
+    @property
     def is_over(self) -> bool:
         return self.id is None or self.state in _FINAL_STATES
 
@@ -35,22 +39,3 @@ class Partition(Struct, frozen=True):
     gpus: int  # of its best node
     time_limit: str
     is_default: bool
-
-    def __str__(self) -> str:
-        gpus = f" of {self.gpus} GPU{'s' * (self.gpus > 1)}" * bool(self.gpus)
-        limit = f", up to {self.time_limit}" * self.time_limit[:1].isdigit()
-        return f"{self.name} ({self.nodes} node{'s' * (self.nodes != 1)}{gpus}{limit})"
-
-
-class PairTest(Struct, frozen=True):
-    round: int
-    hosts: tuple[str, str]
-    gb_s: float | None  # bus bandwidth
-    trouble: str | None = None
-
-
-class Pairs(Struct, frozen=True):
-    hosts: tuple[str, ...]
-    tests: tuple[PairTest, ...] = ()
-    nodes: tuple[Node, ...] = ()
-    is_over: bool = False

@@ -2,6 +2,8 @@
 
 from msgspec import Struct
 
+from nbkit.payload.plan import bus_share
+
 
 class Collective(Struct, frozen=True):
     """One collective's result beside its known answer."""
@@ -39,8 +41,8 @@ class Timing(Struct, frozen=True):
         return self.bytes / self.seconds / 1e9
 
     def bus_gb_s(self, ranks: int) -> float:
-        """As nccl-tests has it: what each link carries, which is comparable between numbers of ranks."""
-        return self.algorithm_gb_s * 2 * (ranks - 1) / ranks
+        """Comparable between numbers of ranks."""
+        return self.algorithm_gb_s * bus_share(ranks)
 
 
 class Speed(Struct, frozen=True):

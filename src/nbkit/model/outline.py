@@ -53,6 +53,14 @@ class Outline(Struct, frozen=True):
         return self.request.ranks or (len(self.training.ranks) if self.training else None)
 
     @property
+    def nodes(self) -> int | None:
+        return len(self.training.hosts) if self.training else None
+
+    @property
+    def cause(self) -> Finding | None:
+        return next((finding for finding in self.findings if finding.bars_a_pass), None)
+
+    @property
     def samples_per_second(self) -> float | None:
         """Of all ranks together."""
         rates = [rank.samples_per_second or 0 for rank in self.training.ranks] if self.training else []

@@ -6,13 +6,15 @@ from msgspec import Struct
 
 from nbkit.model.environment import Environment, Probe
 from nbkit.model.inventory import Inventory
-from nbkit.model.job import Job, Pairs, Placement
+from nbkit.model.job import Job, Placement
 from nbkit.model.node import Node, Target
 from nbkit.model.own_work import NotebookPass, OwnFile, ScriptPass
+from nbkit.model.pairs import Pairs
 from nbkit.model.request import Request
 from nbkit.model.stack import Stack
 from nbkit.model.training import Launch, Rank
 
+TRAINING_LOG = "logs/training.log"  # in a run folder, and in the folder of its script
 SetbackKind = Literal[
     "unsolvable",
     "offline",
@@ -76,6 +78,11 @@ class RunRecord(Struct, frozen=True):
     pairs: Pairs | None = None
     unseen: tuple[tuple[str, str], ...] = ()  # nodes, each with a path that it does not have
     logs: dict[str, str] = {}  # by their paths in the run folder
+
+    @property
+    def own_files(self) -> dict[str, OwnFile]:
+        """By the names of their folders in the run."""
+        return {kind: file for kind, file in (("script", self.script), ("notebook", self.notebook)) if file}
 
     @property
     def open_job(self) -> Job | None:

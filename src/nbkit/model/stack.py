@@ -87,3 +87,7 @@ class Component(Struct, frozen=True):
     version: str | None
     spec: str
     package: Package
+
+    @property
+    def pin(self) -> str:
+        return self.version or self.spec or "any"

@@ -23,8 +23,8 @@ class Plan(Struct, frozen=True):
     is_script: bool = False  # the user's, for which `engine` may be empty
 
     def __str__(self) -> str:
-        across = f" on {self.nodes} nodes" * (self.nodes > 1)
-        return f"{self.ranks} {self.device.upper()} rank{'s' * (self.ranks != 1)}{across}"
+        ranks = f"{self.ranks} {self.device.upper()} {'rank' if self.ranks == 1 else 'ranks'}"
+        return f"{ranks} on {self.nodes} nodes" if self.nodes > 1 else ranks
 
 
 class Launch(Struct, frozen=True):

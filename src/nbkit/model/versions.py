@@ -57,7 +57,7 @@ def _clause(text: str) -> str:
     if operator == "~=" and "." not in number:
         operator = ">="
     is_series = clause["version"].endswith("*") and operator in ("==", "!=")
-    return f"{operator}{number}{'.*' * is_series}"
+    return f"{operator}{number}.*" if is_series else f"{operator}{number}"
 
 
 @cache

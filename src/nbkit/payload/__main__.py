@@ -59,7 +59,7 @@ def main() -> None:
         probe_stack(folder, given.engine, given.timeout, deadline)
     elif given.task == "train":
         from .job import Job, start_script, train
-        from .stack import read_probe
+        from .read_back import read_probe
 
         start = start_script if given.plan["is_script"] else train
         start(folder, given.plan, Job(read_probe(folder), given.timeout), deadline)

@@ -115,18 +115,13 @@ def _across_nodes(
         spread = ["-ppn", str(each)] if family == "MPICH" else [*_UNBOUND, "--map-by", f"ppr:{each}:node"]
         return [mpiexec["path"], *spread, "-n", str(size), *rank]
     pmi = "none" if mpi is None else None if "CRAY" in mpi else _SRUN_PMI.get(family or "")
-    return [
-        *(
-            "srun",
-            f"--nodes={nodes}",
-            f"--ntasks={size}",
-            f"--ntasks-per-node={each}",
-            "--kill-on-bad-exit=1",
-        ),
-        *[f"--mpi={pmi}"] * bool(pmi),
-        *[f"--nodelist={','.join(hosts or ())}"] * bool(hosts),
-        *rank,
-    ]
+    srun = ["srun", f"--nodes={nodes}", f"--ntasks={size}", f"--ntasks-per-node={each}"]
+    srun.append("--kill-on-bad-exit=1")
+    if pmi:
+        srun.append(f"--mpi={pmi}")
+    if hosts:
+        srun.append(f"--nodelist={','.join(hosts)}")
+    return [*srun, *rank]
 
 
 def _gloo_rendezvous(host: str) -> Dict[str, str]:

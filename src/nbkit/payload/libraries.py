@@ -43,8 +43,8 @@ def _describe(name: str, path: Path) -> Facts:
 
 def _prefixes() -> List[Path]:
     """A venv's base is part of the stack if it is a conda environment, and not if it is the system."""
-    base = Path(sys.base_prefix)
-    return [Path(sys.prefix).resolve(), *[base.resolve()] * (base / "conda-meta").is_dir()]
+    own, base = Path(sys.prefix).resolve(), Path(sys.base_prefix).resolve()
+    return [own, base] if (base / "conda-meta").is_dir() else [own]
 
 
 def _is_inside(path: Path) -> bool:

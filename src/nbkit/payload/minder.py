@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Callable, Dict, List, NoReturn
 
 from .files import read
-from .journal import Facts, Journal, read_journal
+from .journal import Journal
 
 TICK_SECONDS = 0.1
 _SHOW_STACK = signal.SIGRTMAX - 3  # MPI libraries take SIGUSR1 and SIGUSR2
@@ -40,12 +40,6 @@ def mind(journal: Journal, work: Callable[[], None], may_go_on: Callable[[], boo
     finally:
         child.kill()
         signal.signal(signal.SIGTERM, on_sigterm)
-
-
-def read_minded(journal: Path) -> Facts:
-    """The journal, with the stacks that were written beside it."""
-    stacks = {kind: read(journal.with_suffix(f".{kind}")).strip() for kind in ("crash", "stack")}
-    return {**read_journal(journal), **stacks}
 
 
 def die_of(error: str, journal: Journal) -> NoReturn:

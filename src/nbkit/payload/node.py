@@ -63,10 +63,9 @@ def field(path: str, name: str) -> Optional[str]:
 def memory_bytes() -> int:
     """A job or a JupyterHub server usually has far less than the machine."""
     physical = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
-    told = [
-        int(limit) for limit in [os.environ.get("MEM_LIMIT", "")] if limit.isdecimal() and int(limit)
-    ]  # by a Hub
-    return min([physical, *told, *cgroup_limits(read(Path("/proc/self/cgroup")), Path("/sys/fs/cgroup"))])
+    by_hub = os.environ.get("MEM_LIMIT", "")
+    by_cgroups = cgroup_limits(read(Path("/proc/self/cgroup")), Path("/sys/fs/cgroup"))
+    return min(filter(None, [physical, int(by_hub) if by_hub.isdecimal() else 0, *by_cgroups]))
 
 
 def cgroup_limits(membership: str, root: Path) -> Iterator[int]:

@@ -4,18 +4,14 @@ from typing import Any, Callable, List, Optional
 
 import pynvml
 
+from .slowdowns import SLOWDOWNS
+
 _FATAL = (pynvml.NVML_ERROR_GPU_IS_LOST, pynvml.NVML_ERROR_RESET_REQUIRED)
 _DOES_NOT_APPLY = (
     pynvml.NVML_ERROR_NOT_SUPPORTED,
     pynvml.NVML_ERROR_NOT_FOUND,
     pynvml.NVML_ERROR_INVALID_ARGUMENT,  # such as a link that this GPU does not have
 )
-_SLOWDOWNS = {  # under nvidia-smi's names
-    0x08: "hw_slowdown",
-    0x20: "sw_thermal_slowdown",
-    0x40: "hw_thermal_slowdown",
-    0x80: "hw_power_brake_slowdown",
-}
 
 
 def ask(query: Callable[..., Any], *arguments: object, refusals: Optional[List[str]] = None) -> Any:
@@ -44,12 +40,11 @@ def memory_of(handle: Any) -> Any:
 
 
 def slowdowns_of(handle: Any) -> List[str]:
-    """Why the clocks are held down, leaving out idleness, the power cap and settings, which are normal."""
     bits = _newer_or_older(
         lambda: pynvml.nvmlDeviceGetCurrentClocksEventReasons(handle),
         lambda: pynvml.nvmlDeviceGetCurrentClocksThrottleReasons(handle),
     )
-    return [name for bit, name in _SLOWDOWNS.items() if bits & bit]
+    return [name for name, slowdown in SLOWDOWNS.items() if bits & slowdown.bit]
 
 
 def whole_gpu(handle: Any) -> Any:

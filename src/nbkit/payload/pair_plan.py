@@ -73,4 +73,4 @@ def _round_robin(hosts: Sequence[str], number: int) -> List[Pair]:
     """The circle method. With an even number, the last node meets the one that would sit out."""
     circle = len(hosts) - 1 + len(hosts) % 2
     pairs = [(hosts[(number + k) % circle], hosts[(number - k) % circle]) for k in range(1, circle // 2 + 1)]
-    return pairs + [(hosts[number % circle], hosts[-1])] * (circle < len(hosts))
+    return [*pairs, (hosts[number % circle], hosts[-1])] if circle < len(hosts) else pairs

@@ -10,7 +10,7 @@ from .files import read
 from .job import Job, train_apart
 from .journal import Facts, Journal, read_journal
 from .pair_plan import Pair, Result, next_round, standing
-from .plan import TOLERANCE
+from .plan import TOLERANCE, bus_share
 from .watchdog import announce
 
 
@@ -67,6 +67,7 @@ def _trouble(folder: Path, ranks: List[Facts], size: int) -> Optional[str]:
 
 
 def _is_right(ranks: List[Facts]) -> bool:
+    """The next round depends on it, so it cannot wait for nbkit's rules."""
     checks = [rank[name] for rank in ranks for name in ("allreduce", "broadcast", "allgather")]
     checks += [timing["result"] for rank in ranks for timing in rank["sweep"]]
     return (
@@ -78,5 +79,5 @@ def _is_right(ranks: List[Facts]) -> bool:
 
 def _bus_gb_s(ranks: List[Facts]) -> float:
     """At its best size: a slow pair stops its sweep at a smaller one than a fast pair."""
-    share = 2 * (len(ranks) - 1) / len(ranks)
-    return float(max(timing["bytes"] / timing["seconds"] for timing in ranks[0]["sweep"]) / 1e9 * share)
+    best: float = max(timing["bytes"] / timing["seconds"] for timing in ranks[0]["sweep"])
+    return best / 1e9 * bus_share(len(ranks))

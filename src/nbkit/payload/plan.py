@@ -26,6 +26,11 @@ TOLERANCE = 1e-4  # rounding moves a weight by about 1e-7 over the pass; averagi
 NVML_PATIENCE_SECONDS = 25  # without persistence mode, NVML takes seconds to wake each GPU
 
 
+def bus_share(ranks: int) -> float:
+    """What each link carries of an allreduce's message, as nccl-tests has it."""
+    return 2 * (ranks - 1) / ranks
+
+
 def framework_of(engine: str, frameworks: List[Facts]) -> Facts:
     return next((each for each in frameworks if each["name"] == ENGINES[engine].framework), {})
 

@@ -12,9 +12,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Dict, Optional
 
-from .journal import Facts, Journal, read_journal
+from .journal import Facts, Journal
 from .libraries import banner, loaded_libraries
-from .minder import mind, read_minded
+from .minder import mind
 from .plan import ENGINES
 from .watchdog import Watchdog
 
@@ -48,13 +48,6 @@ def probe_stack(run: Path, engine: Optional[str], timeout: float, deadline: floa
         if watchdog.ending:
             journal.record(ending=watchdog.ending, quiet_seconds=watchdog.quiet_seconds)
             return
-
-
-def read_probe(run: Path) -> Facts:
-    stack = read_journal(run / "probes/python.jsonl")
-    paths = {name: run / "probes" / f"{name}.jsonl" for name in stack.get("present", ())}
-    frameworks = [dict(read_minded(path), name=name) for name, path in paths.items() if path.exists()]
-    return dict(stack, frameworks=frameworks)
 
 
 def probe_framework(journal: Journal, name: str, has_horovod: bool) -> None:

@@ -15,7 +15,8 @@ from .launchers import Cluster, uses_mpi
 from .node import describe_node
 from .pairs import find_good_nodes, on_hosts
 from .plan import framework_of, make_plan, script_plan
-from .stack import probe_stack, read_probe
+from .read_back import read_probe
+from .stack import probe_stack
 
 
 def run_standalone(run: Path, request: Facts) -> None:

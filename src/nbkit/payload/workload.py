@@ -88,7 +88,8 @@ class ResNet50(Network):
         self.shapes = [(7, 7, 3, 64)]
         for channels, width, _ in self._blocks():
             self.shapes += [(1, 1, channels, width), (3, 3, width, width), (1, 1, width, 4 * width)]
-            self.shapes += [(1, 1, channels, 4 * width)] * (channels != 4 * width)
+            if channels != 4 * width:
+                self.shapes.append((1, 1, channels, 4 * width))
         self.shapes.append((2048, self.classes))
 
     def logits(self, do: Operations, weights: List[Tensor], pictures: Tensor) -> Tensor:

@@ -14,7 +14,9 @@ from nbkit.readers.source import Source
 from nbkit.readers.yaml_tree import Document, Fields, Text, Tree
 from nbkit.store.secrets import without_secrets
 
-SECRET_VARIABLE = Check("secret-variable")
+SECRET_VARIABLE = Check(
+    "secret-variable", "A variable of the stack file looks like a secret, and is withheld."
+)
 EXTRAS = ("title", "arch", "build", "activate", "modules", "venv", "container")
 FIRST_LINE = r"""["']?(name|channels|dependencies|prefix|variables|x-nbkit)["']?\s*:|---|\{"""
 

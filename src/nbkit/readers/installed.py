@@ -70,9 +70,13 @@ def conda_records(prefix: Path, kind: type[Record]) -> dict[Path, Record]:
     return records
 
 
+def site_folders(prefix: Path) -> list[Path]:
+    return sorted({site.resolve() for site in prefix.glob("lib*/python*/site-packages")})
+
+
 def metadata_folders(prefix: Path) -> Iterator[Path]:
     """By the standard for installed projects, each is called name-version."""
-    for site in sorted({site.resolve() for site in prefix.glob("lib*/python*/site-packages")}):
+    for site in site_folders(prefix):
         yield from sorted([*site.glob("*.dist-info"), *site.glob("*.egg-info")])
 
 

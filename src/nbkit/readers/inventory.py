@@ -66,7 +66,8 @@ class DirectUrl(msgspec.Struct):
             canonicalize_name(name),
             version,
             "pip",
-            url=without_credentials(url) + f"#subdirectory={self.subdirectory}" * bool(self.subdirectory),
+            url=without_credentials(url)
+            + (f"#subdirectory={self.subdirectory}" if self.subdirectory else ""),
             sha256=(self.details.hashes or older_hashes).get("sha256", ""),
             is_editable=bool(self.dir_info and self.dir_info.editable),
         )

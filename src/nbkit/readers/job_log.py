@@ -26,9 +26,8 @@ MOST_KINDS = 50  # of unknown errors
 _LONGEST_SPEECH = 2000
 _TRACEBACK, _MOST_TRACEBACKS = "traceback", 200
 _COLOUR = re.compile(rb"\x1b\[[0-9;?]*[A-Za-z]")
-_QUOTED_CODE = re.compile(
-    r"\++ | {2,}(raise|except|assert|print|if|return|logg\w+\.\w+)\b"
-)  # set -x, or a traceback's
+# By `set -x`, or in a traceback.
+_QUOTED_CODE = re.compile(r"\++ | {2,}(raise|except|assert|print|if|return|logg\w+\.\w+)\b")
 
 Process = tuple[str, str]
 
@@ -135,9 +134,8 @@ class LogReader:
             return
         if end := passage.end_of_traceback(start.rank):
             passage, last = end
-            if not _first_match(last.text, self._patterns_for(set(words_only(last.text.encode()).split())))[
-                0
-            ]:
+            patterns = self._patterns_for(set(words_only(last.text.encode()).split()))
+            if not _first_match(last.text, patterns)[0]:
                 self._note(signature, {}, last, passage)
         elif passage.is_near_end:
             self._note(signature, {}, start, passage)
@@ -212,7 +210,9 @@ def _blocks(stream: IO[bytes]) -> Iterator[tuple[bytes, bool]]:
     decoder, rest = codecs.getincrementaldecoder(encoding)(errors="replace"), b""
     while block:
         text = rest + decoder.decode(block).replace("\xa0", " ").encode()
-        cut = max(text.rfind(b"\n"), text.rfind(b"\r")) + 1 or len(text) * (len(text) >= BLOCK_BYTES)
+        cut = max(text.rfind(b"\n"), text.rfind(b"\r")) + 1
+        if not cut and len(text) >= BLOCK_BYTES:
+            cut = len(text)
         block = stream.read(BLOCK_BYTES)
         yield (text[:cut], False) if block else (text, True)
         rest = text[cut:]

@@ -12,9 +12,8 @@ _LABEL = re.compile(
     r"|\[rank(\d{1,6})\]: ?",  # PyTorch, and nbkit's own ranks
     re.ASCII,
 )
-_LEADING_LABEL = re.compile(
-    r" *(\d{1,6}):(?: |$)|\[(\d{1,6})\] |\[default\d+\]:", re.ASCII
-)  # srun, MPICH, torchrun
+# Of srun, MPICH and torchrun.
+_LEADING_LABEL = re.compile(r" *(\d{1,6}):(?: |$)|\[(\d{1,6})\] |\[default\d+\]:", re.ASCII)
 _PROCESS = re.compile(
     r"(?P<host>[\w.-]+):(?P<pid>\d+):\d+ \[\d+\] "  # NCCL
     r"|\[(?P<mpi_host>[A-Za-z][\w.-]*):(?P<mpi_pid>\d{3,})[:\]]"  # Open MPI, UCX

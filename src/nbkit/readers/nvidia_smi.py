@@ -4,11 +4,11 @@ import re
 from xml.etree.ElementTree import Element, ParseError, fromstring
 
 from nbkit.model.node import Gpu, Health, Node
+from nbkit.payload.slowdowns import SLOWDOWNS
 from nbkit.readers.source import Source
 
 VERSION = r"\d{1,9}(\.\d{1,9})*"
 _LINK = "pci/pci_gpu_link_info"
-_SLOWDOWNS = ("hw_slowdown", "sw_thermal_slowdown", "hw_thermal_slowdown", "hw_power_brake_slowdown")
 _SUBJECTS = {  # under the names that the payload gives them
     "memory": "fb_memory_usage",
     "ecc": "ecc_errors",
@@ -48,7 +48,8 @@ def _health(gpu: Element) -> Health:
     # Drivers have renamed both the counters and the reasons.
     counters = {f"ecc_errors/volatile/{each.tag}" for each in gpu.findall("ecc_errors/volatile/*")}
     reasons = {each.tag.partition("_reason_")[2]: each.text for each in gpu.iter() if "_reason_" in each.tag}
-    told = {name: reasons[name] for name in _SLOWDOWNS if reasons.get(name) in ("Active", "Not Active")}
+    told = {name: reasons[name] for name in SLOWDOWNS if reasons.get(name) in ("Active", "Not Active")}
+    has_mig = _text(gpu, "mig_mode/current_mig") == "Enabled"
     return Health(
         lost=any(re.search("GPU is lost|GPU requires reset", text) for text in gpu.itertext()),
         memory_used_mib=_sum(gpu, "fb_memory_usage/used"),
@@ -75,9 +76,7 @@ def _health(gpu: Element) -> Health:
         pcie_generation=_sum(gpu, f"{_LINK}/pcie_gen/max_link_gen"),
         pcie_width=_sum(gpu, f"{_LINK}/link_widths/current_link_width"),
         pcie_max_width=_sum(gpu, f"{_LINK}/link_widths/max_link_width"),
-        mig_instances=len(gpu.findall("mig_devices/mig_device"))
-        if _text(gpu, "mig_mode/current_mig") == "Enabled"
-        else None,
+        mig_instances=len(gpu.findall("mig_devices/mig_device")) if has_mig else None,
         refused={
             subject: found[0]
             for subject, path in _SUBJECTS.items()

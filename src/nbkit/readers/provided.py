@@ -13,7 +13,7 @@ from nbkit.model.stack import MODULE_NAME, Stack
 from nbkit.readers.installed import is_environment, read_installed
 from nbkit.readers.yaml_tree import Document, Tree
 
-UNSEEN = Check("contents-unknown")
+UNSEEN = Check("contents-unknown", "Modules or a container cannot be judged without being started.")
 
 
 def provided_parts(document: Document, extras: Mapping[str, Tree]) -> dict[str, Any]:

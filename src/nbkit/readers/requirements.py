@@ -19,8 +19,12 @@ from nbkit.readers.pip_line import PipLine, Wanted, parse_line
 from nbkit.readers.source import Source, without_comment
 
 FORMAT = "https://pip.pypa.io/en/stable/reference/requirements-file-format/"
-MISSING_INCLUDE = Check("missing-include", source=FORMAT)
-NOT_PIP_SYNTAX = Check("not-pip-syntax", source=FORMAT)
+MISSING_INCLUDE = Check(
+    "missing-include", "A requirements file includes one that is not there.", source=FORMAT
+)
+NOT_PIP_SYNTAX = Check(
+    "not-pip-syntax", "pip would refuse or misread a line whose meaning is plain.", source=FORMAT
+)
 MOST_INCLUDES = 100
 _CHECKSUM = re.compile(r"--hash=|[#&](sha\d+|md5)=")
 _PIP_LIST_HEADER = re.compile(r"Package +Version|-+ +-[- ]*$")
@@ -40,7 +44,7 @@ def _below_title(source: Source) -> list[tuple[int, str]]:
     lines = [(number, text) for number, text in logical_lines(source) if not _PIP_LIST_HEADER.match(text)]
     title = list(takewhile(lambda line: _TITLE.match(line[1]), lines[:3]))
     has_pins = any(re.match(r"[\w.\[\],-]+\s*[=<>~]=", text) for _, text in lines[len(title) :])
-    return lines[len(title) * has_pins :]
+    return lines[len(title) :] if has_pins else lines
 
 
 class Requirements:

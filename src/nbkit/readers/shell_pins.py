@@ -12,7 +12,7 @@ from nbkit.model.stack import Package, Stack
 from nbkit.readers.packages import constrained
 from nbkit.readers.source import Source, without_comment
 
-COMPUTED_PIN = Check("computed-pin")
+COMPUTED_PIN = Check("computed-pin", "A script works out a version only when it runs.")
 DEEPEST = 32
 MOST_VARIANTS = 200
 _DECLARERS = ("export", "readonly", "local", "declare")

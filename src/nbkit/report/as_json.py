@@ -92,7 +92,7 @@ def _record(run: RunRecord) -> "schema.Record":
         "container_sha256": inventory.container_sha256 or None,
         "seed": run.request.seed,
         "settings": first.settings if first else {},
-        "checksums": run.checksums | {file.name: file.sha256 for file in (run.script, run.notebook) if file},
+        "checksums": run.checksums | {file.name: file.sha256 for file in run.own_files.values()},
         "weights_sha256": first.weights_sha256 if first else None,
     }
 

@@ -16,22 +16,17 @@ def run_command(stack: str, options: Mapping[str, Any]) -> str:
         if name == "parameters":
             words += [word for pair in value.items() for word in ("-p", *map(str, pair))]
         else:
-            words.append(f"--{name.replace('_', '-')}{f'={value}' * (value is not True)}")
+            option = f"--{name.replace('_', '-')}"
+            words.append(option if value is True else f"{option}={value}")
     return shlex.join(words)
 
 
 def papermill_command(notebook: Path, stack: str, options: Mapping[str, Any]) -> str:
     pairs = {"stack": stack, **_unusual(options)}.items()
     parameters = (word for name, value in pairs for word in ("-p", name, str(value)))
-    is_near = notebook.is_relative_to(Path.cwd())
-    return shlex.join(
-        [
-            "papermill",
-            str(notebook.relative_to(Path.cwd()) if is_near else notebook),
-            "out.ipynb",
-            *parameters,
-        ]
-    )
+    if notebook.is_relative_to(Path.cwd()):
+        notebook = notebook.relative_to(Path.cwd())
+    return shlex.join(["papermill", str(notebook), "out.ipynb", *parameters])
 
 
 def _unusual(options: Mapping[str, Any]) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from rich.text import Text
 
 from nbkit.model.assessment import Assessment
 from nbkit.model.comparison import Change
+from nbkit.model.finding import Finding
 from nbkit.report.as_json import report_object
 from nbkit.report.markup import printable
 from nbkit.report.terminal import column_lines, finding_lines, plain, verdict_line
@@ -92,15 +93,18 @@ def difference_markdown(differences: Sequence[Difference]) -> str:
             blocks.append(
                 "\n".join([f"| {title} | Before | After |", "|---|---|---|", *(f"| {row} |" for row in rows)])
             )
-        blocks += ["No package changed."] * (not (each.components or each.packages))
-        for title, findings in (("Brought in", each.after.concerns), ("Cleared", each.cleared)):
-            items = (
-                f"- **{finding.status}** `{finding.id}`: {_escaped(finding.message)}"
-                + f"\n  Fix: {_escaped(finding.fix)}" * (title == "Brought in" and bool(finding.fix))
-                for finding in findings
-            )
-            blocks += [f"**{title}**", "\n".join(items)] if findings else []
+        if not (each.components or each.packages):
+            blocks.append("No package changed.")
+        if each.after.concerns:
+            blocks += ["**Brought in**", "\n".join(_item(found, found.fix) for found in each.after.concerns)]
+        if each.cleared:
+            blocks += ["**Cleared**", "\n".join(map(_item, each.cleared))]
     return "\n\n".join(blocks) + "\n"
+
+
+def _item(finding: Finding, fix: str = "") -> str:
+    item = f"- **{finding.status}** `{finding.id}`: {_escaped(finding.message)}"
+    return f"{item}\n  Fix: {_escaped(fix)}" if fix else item
 
 
 def _one_line(text: str) -> str:

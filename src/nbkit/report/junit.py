@@ -1,35 +1,33 @@
 """JUnit XML, a test case a finding."""
 
+from collections.abc import Mapping
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from nbkit.model.assessment import Assessment
 from nbkit.model.finding import Finding
 from nbkit.report.markup import printable
 
+_TOTALS = {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}
 
-def junit_text(assessment: Assessment) -> str:
-    outcomes = [_outcome(finding, assessment) for finding in assessment.findings]
-    totals = {
-        "tests": str(len(outcomes)),
-        "failures": str(outcomes.count("failure")),
-        "errors": str(outcomes.count("error")),
-        "skipped": str(outcomes.count("skipped")),
-    }
-    root = Element("testsuites", totals)
-    suite = SubElement(root, "testsuite", totals, name=f"nbkit: {assessment.stack.name}")
-    for finding, outcome in zip(assessment.findings, outcomes, strict=True):
-        case = SubElement(suite, "testcase", classname=f"nbkit.{assessment.stack.name}", name=finding.id)
-        parts = (
-            f"{finding.status}: {finding.message}",
-            finding.evidence,
-            finding.fix and f"fix: {finding.fix}",
-        )
-        detail = (
-            SubElement(case, outcome, message=finding.message) if outcome else SubElement(case, "system-out")
-        )
-        detail.text = "\n".join(filter(None, parts))
+
+def junit_text(suites: Mapping[str, Assessment]) -> str:
+    root = Element("testsuites")
+    root.extend(_suite(name, assessment) for name, assessment in suites.items())
+    for element in (root, *root):
+        element.attrib |= {total: str(len(element.findall(f".//{tag}"))) for total, tag in _TOTALS.items()}
     indent(root)
     return f'<?xml version="1.0" encoding="utf-8"?>\n{printable(tostring(root, encoding="unicode"))}\n'
+
+
+def _suite(name: str, assessment: Assessment) -> Element:
+    suite = Element("testsuite", name=f"nbkit: {name}")
+    for finding in assessment.findings:
+        case = SubElement(suite, "testcase", classname=f"nbkit.{assessment.stack.name}", name=finding.id)
+        outcome = _outcome(finding, assessment)
+        detail = SubElement(case, outcome or "system-out", {"message": finding.message} if outcome else {})
+        fix = finding.fix and f"fix: {finding.fix}"
+        detail.text = "\n".join(filter(None, (f"{finding.status}: {finding.message}", finding.evidence, fix)))
+    return suite
 
 
 def _outcome(finding: Finding, assessment: Assessment) -> str | None:

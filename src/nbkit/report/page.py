@@ -5,13 +5,13 @@ import shlex
 from msgspec.structs import asdict
 
 from nbkit.model.assessment import Assessment
-from nbkit.model.run import RunRecord
+from nbkit.model.run import TRAINING_LOG, RunRecord
 from nbkit.report import rank_tables, tables
 from nbkit.report.commands import run_command
 from nbkit.report.markup import render
 from nbkit.report.plots import PLOTS
+from nbkit.rules.excerpts import last_lines
 from nbkit.rules.hosts import nodes_of
-from nbkit.rules.wording import last_lines
 
 
 def page_text(assessment: Assessment, run: RunRecord) -> str:
@@ -48,4 +48,4 @@ def page_text(assessment: Assessment, run: RunRecord) -> str:
 
 
 def _end_of_output(logs: dict[str, str]) -> str:
-    return last_lines(logs.get("logs/training.log", ""), 40)[-10_000:]
+    return last_lines(logs.get(TRAINING_LOG, ""), 40)[-10_000:]

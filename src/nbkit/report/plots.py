@@ -37,6 +37,8 @@ def training_plot(run: RunRecord) -> Plot | None:
 
 def bandwidth_plot(run: RunRecord) -> Plot | None:
     timings = slowest_timings(run.ranks)
+    if not timings or len(run.ranks) == 1:
+        return None
 
     def draw(rates: Any, times: Any) -> None:
         sizes = [math.log2(each.bytes) for each in timings]  # a logarithmic axis takes longer to draw
@@ -56,11 +58,7 @@ def bandwidth_plot(run: RunRecord) -> Plot | None:
             panel.set_xticks(sizes[::2], [bytes_text(each.bytes) for each in timings[::2]])
             panel.set(xlabel="message")
 
-    return (
-        Plot("Bandwidth and time of an allreduce, by size", (1, 2), draw)
-        if timings and len(run.ranks) > 1
-        else None
-    )
+    return Plot("Bandwidth and time of an allreduce, by size", (1, 2), draw)
 
 
 def gpu_plot(run: RunRecord) -> Plot | None:
@@ -79,9 +77,8 @@ def gpu_plot(run: RunRecord) -> Plot | None:
                 panel.plot([each.seconds for each in known], [getattr(each, name) for each in known], **look)
             is_told = any(len(line.get_xdata()) for line in panel.lines)
             top = 105 if unit == "%" else 1.1 * panel.get_ylim()[1]
-            panel.set(
-                title=title + ": not reported" * (not is_told), xlabel="seconds", ylabel=unit, ylim=(0, top)
-            )
+            heading = title if is_told else f"{title}: not reported"
+            panel.set(title=heading, xlabel="seconds", ylabel=unit, ylim=(0, top))
         _legend(panels[1], ranks)
 
     return Plot("Utilisation, memory, temperature and power of each GPU", (2, 2), draw) if ranks else None
@@ -99,34 +96,22 @@ def pairs_plot(run: RunRecord) -> Plot | None:
         shares = [[math.nan] * len(place) for _ in range(len(place) if is_small else rounds)]
         for test in pairs.tests:
             for host, partner in (test.hosts, test.hosts[::-1]):
-                row, share = (
-                    place[partner] if is_small else test.round - 1,
-                    (test.gb_s or 0) / (known.usual_gb_s or 1),
-                )
+                row = place[partner] if is_small else test.round - 1
+                share = (test.gb_s or 0) / (known.usual_gb_s or 1)
                 shares[row][place[host]] = 100 * share
                 if is_small:
                     text = "failed" if test.gb_s is None else f"{test.gb_s:.2g}"
-                    panel.text(
-                        place[host],
-                        row,
-                        text,
-                        ha="center",
-                        va="center",
-                        size=8,
-                        color="k" if share > 0.5 else "w",
-                    )
+                    ink = "black" if share > 0.5 else "white"
+                    panel.text(place[host], row, text, ha="center", va="center", size=8, color=ink)
         image = panel.imshow(shares, cmap="cividis", vmin=0, vmax=100, aspect="auto", interpolation="nearest")
         panel.figure.colorbar(image, ax=panel, label="% of the usual", pad=0.02)
         named = pairs.hosts if is_small else known.bad[:: 1 + len(known.bad) // 24]
-        panel.set_xticks(
-            [place[host] for host in named], named, rotation=30 * (len(named) > 6), parse_math=False
-        )
+        slant = 30 if len(named) > 6 else 0
+        panel.set_xticks([place[host] for host in named], named, rotation=slant, parse_math=False)
         rows = pairs.hosts if is_small else [f"round {number + 1}" for number in range(rounds)]
         panel.set_yticks(range(len(rows)), rows, parse_math=False)
         panel.set(
-            title="Bus bandwidth of each pair, in GB/s"
-            if is_small
-            else "Each node's bandwidth with its partner"
+            title="Bus bandwidth of each pair, in GB/s" if is_small else "Bandwidth of each node's pair"
         )
         panel.grid(False)
 
@@ -139,10 +124,8 @@ def comparison_plot(run: RunRecord) -> Plot | None:
     before, after = ([step.loss for step in each.ranks[0].steps] for each in (run.baseline, run))
 
     def draw(losses: Any, gaps: Any) -> None:
-        numbers, apart = (
-            range(1, len(after) + 1),
-            [abs(old - new) for old, new in zip(before, after, strict=True)],
-        )
+        numbers = range(1, len(after) + 1)
+        apart = [abs(old - new) for old, new in zip(before, after, strict=True)]
         losses.plot(numbers, before, color=COLOURS[1], linewidth=4, label="before")
         losses.plot(numbers, after, color=COLOURS[0], linewidth=1.4, label="now")
         losses.set(title="Rank 0's loss", xlabel="step", ylabel="cross-entropy", ylim=(0, None))
@@ -171,13 +154,9 @@ def scaling_plot(series: Mapping[str, Sequence[Outline]]) -> Plot | None:
     def draw(speeds: Any, shares: Any) -> None:
         for colour, (label, curve) in zip(COLOURS, curves.items(), strict=False):
             least, look = min(curve), {"color": colour, "marker": "o", "markersize": 3.5, "linewidth": 1.4}
-            ideal = [curve[least] / least * ranks for ranks in curve]
+            efficiencies = [100 * (rate / ranks) / (curve[least] / least) for ranks, rate in curve.items()]
             speeds.plot(list(curve), list(curve.values()), label=label[:40].replace("$", r"\$"), **look)
-            shares.plot(
-                list(curve),
-                [100 * rate / best for rate, best in zip(curve.values(), ideal, strict=True)],
-                **look,
-            )
+            shares.plot(list(curve), efficiencies, **look)
         sizes = sorted({ranks for curve in curves.values() for ranks in curve})
         for panel in (speeds, shares):
             panel.set_xscale("log", base=2)

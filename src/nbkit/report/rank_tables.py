@@ -32,18 +32,9 @@ def telling_ranks(ranks: Sequence[Rank]) -> list[Rank]:
 
 
 def ranks_table(ranks: Sequence[Rank]) -> Table:
+    places = ("rank", "host", "device", "reached")
     return Table(
-        (
-            "rank",
-            "host",
-            "device",
-            "reached",
-            "last loss",
-            "ms a step",
-            "ms computing",
-            "samples/s",
-            "weights",
-        ),
+        (*places, "last loss", "ms a step", "ms computing", "samples/s", "weights"),
         (
             (
                 rank.number,
@@ -84,7 +75,8 @@ def bandwidth_table(ranks: Sequence[Rank]) -> Table:
                 each.algorithm_gb_s,
                 each.bus_gb_s(len(ranks)),
             )
-            for each in slowest_timings(ranks) * (len(ranks) > 1)
+            for each in slowest_timings(ranks)
+            if len(ranks) > 1
         ),
     )
 
@@ -114,7 +106,7 @@ def libraries_table(run: RunRecord | None) -> Table:
 def _versions(stack: Stack | None) -> dict[str, str]:
     if not stack:
         return {}
-    versions = {name: each.version or each.spec or "any" for name, each in components_of(stack).items()}
+    versions = {name: each.pin for name, each in components_of(stack).items()}
     for package in stack.packages:
         if package.name in ("libstdcxx", "libstdcxx-ng") and package.version:
             versions["libstdcxx"] = f"GCC {package.version}"

@@ -8,10 +8,11 @@ import msgspec
 from nbkit.model.comparison import Comparison
 from nbkit.model.finding import Finding, Verdict
 from nbkit.model.inventory import Artifact, Edits
-from nbkit.model.job import Job, PairTest
+from nbkit.model.job import Job
 from nbkit.model.measurements import Library, NcclLog, Sample
 from nbkit.model.node import Gpu, Node
 from nbkit.model.origin import Origin
+from nbkit.model.pairs import PairTest
 from nbkit.model.request import Request
 
 

@@ -1,5 +1,7 @@
 """Rows that show themselves in a notebook, and turn into a DataFrame when asked."""
 
+import csv
+import io
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
@@ -18,6 +20,7 @@ class Table:
         self._rows = [list(row) for row in rows]
 
     def to_frame(self) -> "pd.DataFrame":
+        """The same rows, as a pandas DataFrame."""
         import pandas as pd
 
         return pd.DataFrame(self._rows, columns=self._columns)
@@ -35,6 +38,13 @@ class Table:
 
     __html__ = _repr_html_
 
+    def _csv(self) -> str:
+        with io.StringIO() as text:
+            writer = csv.writer(text)
+            writer.writerow(self._columns)
+            writer.writerows(map(_inert, row) for row in self._rows)
+            return text.getvalue()
+
     def _texts(self) -> list[list[str]]:
         return [[_text(cell) for cell in row] for row in self._rows]
 
@@ -43,3 +53,11 @@ def _text(cell: object) -> str:
     if isinstance(cell, float):
         return figure(cell)
     return "" if cell is None else str(cell)
+
+
+def _inert(cell: object) -> object:
+    """A spreadsheet would take text that starts with one of these for a formula."""
+    if not isinstance(cell, str):
+        return cell
+    text = printable(cell)
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text

@@ -12,8 +12,9 @@ from nbkit.model.run import RunRecord
 from nbkit.model.stack import Package
 from nbkit.report.table import Table
 from nbkit.rules.components import components_of
+from nbkit.rules.excerpts import exception_of
 from nbkit.rules.health import slowdown_causes
-from nbkit.rules.wording import NAMES, exception_of
+from nbkit.rules.wording import NAMES
 
 
 def findings_table(findings: Iterable[Finding]) -> Table:
@@ -24,14 +25,12 @@ def findings_table(findings: Iterable[Finding]) -> Table:
 def stack_table(assessment: Assessment) -> Table:
     from_file = not assessment.stack.is_provided
     asked = components_of(assessment.stack) if from_file else {}
-    columns = ["component", "version", "package", *["asked for in"] * from_file]
-    rows = []
-    for name, each in assessment.components.items():
-        origin = str(asked[name].package.origin) if name in asked else None
-        rows.append(
-            [name, each.version or each.spec or "any", _package(each.package), origin][: len(columns)]
-        )
-    return Table(columns, rows)
+    columns = ("component", "version", "package", "asked for in")
+    rows = [
+        (name, each.pin, _package(each.package), str(asked[name].package.origin) if name in asked else None)
+        for name, each in assessment.components.items()
+    ]
+    return Table(columns, rows) if from_file else Table(columns[:-1], (row[:-1] for row in rows))
 
 
 def _package(package: Package) -> str:
@@ -65,21 +64,9 @@ def _node_facts(node: Node) -> Iterator[tuple[str, object]]:
 
 
 def gpus_table(nodes: Iterable[Node]) -> Table:
-    columns = (
-        "host",
-        "GPU",
-        "model",
-        "MiB in use",
-        "ECC errors",
-        "mended",
-        "held back by",
-        "PCIe",
-        "NVLinks",
-        "MIG",
-        "UUID",
-    )
+    state = ("MiB in use", "ECC errors", "mended", "held back by", "PCIe", "NVLinks", "MIG")
     return Table(
-        columns,
+        ("host", "GPU", "model", *state, "UUID"),
         (
             (node.name, gpu.index, gpu.model, *_state(gpu.health), gpu.uuid)
             for node in nodes
@@ -91,15 +78,14 @@ def gpus_table(nodes: Iterable[Node]) -> Table:
 
 def _state(health: Health) -> tuple[object, ...]:
     """Empty where the GPU has no such thing, or did not tell."""
+    errors = f"{health.ecc_uncorrected} (+{health.ecc_corrected or 0} corrected)"
+    lanes = f"x{health.pcie_width}{f' of {health.pcie_max_width}' if health.pcie_max_width else ''}"
     return (
         health.memory_used_mib,
-        None
-        if health.ecc_uncorrected is None
-        else f"{health.ecc_uncorrected} (+{health.ecc_corrected or 0} corrected)",
+        None if health.ecc_uncorrected is None else errors,
         health.retired_pages if health.remapped_rows is None else health.remapped_rows,
         None if health.slowdowns is None else slowdown_causes(health.slowdowns) or "nothing",
-        health.pcie_width
-        and f"x{health.pcie_width}{f' of {health.pcie_max_width}' * bool(health.pcie_max_width)}",
+        health.pcie_width and lanes,
         None if health.nvlinks is None else len(health.nvlinks),
         health.mig_instances,
     )
@@ -128,7 +114,7 @@ def _probe_facts(probe: Probe) -> Iterator[tuple[str, object]]:
     yield "Modules", "\n".join(probe.modules)
     for framework in probe.frameworks:
         name = NAMES[framework.name]
-        yield name, framework.version and f"{framework.version}{', built for CUDA' * framework.cuda_build}"
+        yield name, f"{framework.version}, built for CUDA" if framework.cuda_build else framework.version
         yield f"Horovod for {name}" if framework.version else name, _broken(framework.trouble)
         if horovod := framework.horovod:
             against = f", against {name} {horovod.built_against}" if horovod.built_against else ""
@@ -177,4 +163,4 @@ def _record_facts(run: RunRecord) -> Iterator[tuple[str, object]]:
         yield "Settings", "\n".join(f"{name}={value}" for name, value in first.settings.items())
         yield "Final weights", first.weights_sha256
     yield from run.checksums.items()
-    yield from ((file.name, file.sha256) for file in (run.script, run.notebook) if file)
+    yield from ((file.name, file.sha256) for file in run.own_files.values())

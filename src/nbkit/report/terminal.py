@@ -38,12 +38,14 @@ def check_lines(assessment: Assessment) -> Iterator[Text]:
     """What was read, so that a misreading shows; then the verdict."""
     for result in assessment.results or [assessment]:
         stack = result.stack
-        yield plain(f"{stack.name}{f', variant {stack.variant}' * bool(stack.variant)}", "bold")
+        yield plain(f"{stack.name}, variant {stack.variant}" if stack.variant else stack.name, "bold")
         rows = [
             (name, each.version or each.spec or "open", str(each.package.origin))
             for name, each in result.components.items()
         ]
-        yield from column_lines([*rows, *[("horovod", "absent", "")] * ("horovod" not in result.components)])
+        if "horovod" not in result.components:
+            rows.append(("horovod", "absent", ""))
+        yield from column_lines(rows)
         yield Text()
     yield from verdict_lines(assessment)
 
@@ -60,7 +62,7 @@ def verdict_line(verdict: str, headline: str) -> Text:
 
 def finding_lines(finding: Finding) -> list[Text]:
     status = Text(f"{finding.status.upper():<4}", f"bold {_STYLES.get(finding.status, '')}")
-    mark = Text("(a consequence) " * finding.is_consequence, "dim")
+    mark = Text("(a consequence) " if finding.is_consequence else "", "dim")
     lines = [Text.assemble(status, "  ", plain(finding.id, "cyan"), "   ", mark, plain(finding.message))]
     for label, text in (("from", finding.evidence), ("fix", finding.fix)):
         for index, line in enumerate(text.splitlines()):

@@ -87,11 +87,13 @@ def _toolkit_and_libraries(case: Case, cuda: str, release: Release | None) -> Sw
         rows = [row for row in tables().limits if (row.of, row.needs) == (name, "cuda")]
         # cuDNN as the makers tested it; NCCL as new as can be, for the sake of new GPUs.
         versions = _suggested(name) if name == "cudnn" else _suggested(name)[::-1]
-        for version in [*[library.version] * bool(name == "cudnn" and library.version), *versions]:
-            spec = f"=={series(str(version), 4)}.*"
+        if name == "cudnn" and library.version:
+            versions = [library.version, *versions]
+        for version in versions:
+            spec = f"=={series(version, 4)}.*"
             fits = all(overlap(runs_on(cuda), row.within) for row in rows if overlap(spec, row.versions))
             if fits and overlap(spec, needs[name]):
-                swap |= _repin(case, name, Choice(str(version), version == library.version, cuda))
+                swap |= _repin(case, name, Choice(version, version == library.version, cuda))
                 break
     return dict(sorted(swap.items(), key=lambda change: change[0].origin.line or 0))
 

@@ -13,8 +13,14 @@ from nbkit.rules.proofs import TRUST_NOTHING, transport_of
 from nbkit.rules.wording import bytes_text, figure
 
 NCCL_TESTS = "https://github.com/NVIDIA/nccl-tests/blob/master/doc/PERFORMANCE.md"
-WRONG_SWEEP = Check("wrong-allreduce-of-some-size", source=NCCL_TESTS)
-SLOW = Check("allreduce-slow", source=NCCL_TESTS)
+WRONG_SWEEP = Check(
+    "wrong-allreduce-of-some-size", "An allreduce of the sweep gave a wrong answer.", source=NCCL_TESTS
+)
+SLOW = Check(
+    "allreduce-slow",
+    "Bus bandwidth is far below that of the links, or of the node's profile.",
+    source=NCCL_TESTS,
+)
 
 
 class Expectation(NamedTuple):
@@ -78,7 +84,7 @@ def _speed(ranks: Sequence[Rank], timings: Sequence[Timing], expected: Expectati
         return SLOW.passed(f"{comparison}.")
     return SLOW.warned(
         f"{comparison}, which is far below normal.",
-        components=(*transport_of(ranks[0]), *("network",) * (nodes > 1)),
+        components=transport_of(ranks[0]) + (("network",) if nodes > 1 else ()),
         fix="Mend any finding on transports or links, and make sure that no other job shares the node. "
         "If it stays, show this report to an administrator; PCIe's ACS and the IOMMU are usual causes.",
     )

@@ -30,7 +30,8 @@ class Build:
             return f"CUDA {self.cuda}"
         version = self.component.version or (self.release.series if self.release else "")
         name = f"{NAMES[self.component.name]} {version}".strip()
-        return f"{name} ({'probably ' * self.guessed}built for CUDA {self.cuda})" if self.cuda else name
+        built = "probably built" if self.guessed else "built"
+        return f"{name} ({built} for CUDA {self.cuda})" if self.cuda else name
 
 
 def releases_of(framework: str, spec: str = "") -> list[Release]:

@@ -38,6 +38,10 @@ class Case:
         """Then it is too late to say that it cannot be."""
         return self.stack.format in ("installed", "conda-list")
 
+    def part(self, name: str) -> Component | None:
+        """The package that speaks for that component."""
+        return self.parts[name][0] if name in self.parts else None
+
     def copies(self, name: str) -> list[Component]:
         """A library can be there several times over: from conda, and from pip for each CUDA."""
         first: dict[object, Component] = {}

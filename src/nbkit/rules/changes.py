@@ -76,12 +76,13 @@ def run_difference(before: Assessment, after: Assessment) -> Difference:
 
 def _identity(finding: Finding) -> object:
     """The same fault with other versions in its message is no new fault."""
-    return finding.id, finding.status, finding.components or finding.message * (finding.status == "fail")
+    subject = finding.components or (finding.message if finding.status == "fail" else None)
+    return finding.id, finding.status, subject
 
 
 def _component_pins(side: Assessment | None) -> dict[str, tuple[str, str]]:
     components: Mapping[str, Component] = side.components if side else {}
-    return {name: (each.version or each.spec or "any", _flavour(each)) for name, each in components.items()}
+    return {name: (each.pin, _flavour(each)) for name, each in components.items()}
 
 
 def _flavour(component: Component) -> str:

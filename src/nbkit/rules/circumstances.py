@@ -14,10 +14,8 @@ Traits = Mapping[str, object]
 
 
 def changed_circumstances(before: RunRecord, after: RunRecord) -> tuple[Change, ...]:
-    packages = changed_artifacts(
-        *(run.inventory.artifacts if run.inventory else () for run in (before, after))
-    )
-    packages *= bool(before.inventory and after.inventory)
+    old, new = before.inventory, after.inventory
+    packages = changed_artifacts(old.artifacts, new.artifacts) if old and new else []
     components = {
         each.package.name
         for run in (before, after)
@@ -52,7 +50,7 @@ def changed_artifacts(before: Iterable[Artifact], after: Iterable[Artifact]) -> 
 
 
 def _label(artifact: Artifact) -> str:
-    return f"{artifact.name}{' (pip)' * (artifact.manager == 'pip')}"
+    return f"{artifact.name} (pip)" if artifact.manager == "pip" else artifact.name
 
 
 def _changes(before: Traits, after: Traits) -> list[Change]:

@@ -7,14 +7,15 @@ from nbkit.model.finding import Check, Finding
 from nbkit.model.run import RunRecord
 from nbkit.payload.plan import TOLERANCE
 from nbkit.rules.circumstances import changed_circumstances
+from nbkit.rules.excerpts import first_lines
 from nbkit.rules.keras import KERAS
 from nbkit.rules.numbers import compare_numbers, obstacle
 from nbkit.rules.paces import compare_paces
-from nbkit.rules.wording import count, figure, first_lines, listing
+from nbkit.rules.wording import count, figure, listing
 
-RESULTS = Check("results-differ")
-SLOWER = Check("slower-than-baseline")
-REGRESSED = Check("worked-in-baseline")
+RESULTS = Check("results-differ", "The losses or weights are beyond tolerance of the earlier run's.")
+SLOWER = Check("slower-than-baseline", "A step or an allreduce is slower than noise can explain.")
+REGRESSED = Check("worked-in-baseline", "Something that by itself only warns had worked in the baseline.")
 
 _TRIALS = (KERAS.id,)  # by itself a refusal only warns, since there are ways round it
 
@@ -51,7 +52,7 @@ def _results(comparison: Comparison, before: RunRecord, after: RunRecord) -> Fin
         )
     if numbers.outcome == "bit-identical":
         steps = count(len(after.ranks[0].steps), "step")
-        although = f", although these differed: {what}" * bool(changes)
+        although = f", although these differed: {what}" if changes else ""
         return RESULTS.passed(f"Bit-identical to {other} in all {steps}{although}.", evidence=evidence)
     gaps = f"the weights by up to {numbers.weight_gap:.1e} and the losses by {numbers.loss_gap:.1e}"
     if numbers.outcome == "within-tolerance":

@@ -17,10 +17,24 @@ from nbkit.rules.hints import cuda_named_by
 from nbkit.rules.ranges import settle
 from nbkit.rules.wording import describe, evidence, label, listing
 
-OTHER_CUDA = Check("built-for-other-cuda", source="https://github.com/tensorflow/tensorflow/issues/39132")
-CUDA_ELSEWHERE = Check("cuda-not-in-stack", ("cuda",), OTHER_CUDA.source)
-NO_SUCH_BUILD = Check("no-such-build")
-TWO_CUDAS = Check("two-cudas", ("cuda",), "https://github.com/pytorch/pytorch/issues/119932")
+OTHER_CUDA = Check(
+    "built-for-other-cuda",
+    "A framework or library is built for a CUDA that the stack lacks.",
+    source="https://github.com/tensorflow/tensorflow/issues/39132",
+)
+CUDA_ELSEWHERE = Check(
+    "cuda-not-in-stack",
+    "A wheel needs CUDA, and nothing in the stack brings it.",
+    ("cuda",),
+    OTHER_CUDA.source,
+)
+NO_SUCH_BUILD = Check("no-such-build", "The release was never built for the CUDA asked for.")
+TWO_CUDAS = Check(
+    "two-cudas",
+    "The stack holds two CUDA majors, or wheels that overwrite each other.",
+    ("cuda",),
+    "https://github.com/pytorch/pytorch/issues/119932",
+)
 
 
 def judge_framework_cuda(case: Case) -> Iterator[Finding]:

@@ -10,9 +10,9 @@ from nbkit.model.finding import Check, Finding, Status, worst_first
 from nbkit.readers.job_log import MOST_ALIKE, MOST_KINDS, LogReader, Sighting
 from nbkit.rules.wording import count, listing, rank_numbers
 
-UNKNOWN_ERROR = Check("unknown-error")
-NO_CAUSE = Check("cause-not-in-log")
-EMPTY = Check("empty-log")
+UNKNOWN_ERROR = Check("unknown-error", "The log has an error that no signature matches.")
+NO_CAUSE = Check("cause-not-in-log", "The log shows only the consequences of a failure.")
+EMPTY = Check("empty-log", "The log has no line.")
 
 _LONGEST_QUOTE = 400
 
@@ -30,7 +30,8 @@ def judge_log(log: LogReader, strict: bool = False) -> Judgement:
 
 
 def _place(ranks: Sequence[int], hosts: Sequence[str]) -> str:
-    return " ".join([rank_numbers(ranks)] * bool(ranks) + [f"on {listing(hosts)}"] * bool(hosts))
+    who, where = rank_numbers(ranks) if ranks else "", f"on {listing(hosts)}" if hosts else ""
+    return f"{who} {where}".strip()
 
 
 def diagnose(log: LogReader) -> tuple[Finding, ...]:
@@ -78,20 +79,18 @@ def _unexplained(
 ) -> Iterator[Finding]:
     if unknown:
         first = min(unknown, key=_is_chatter)
-        number = f"{len(unknown)}{' or more' * (len(unknown) >= MOST_KINDS)}"
+        number = _at_least(len(unknown), MOST_KINDS)
         what = (
             f"{number} errors that nbkit does not know, first"
             if len(unknown) > 1
             else "an error that nbkit does not know"
         )
-        report = UNKNOWN_ERROR.unknown if has_cause else UNKNOWN_ERROR.left_open
-        yield report(
-            f"The log {'also ' * has_cause}has {what}: {first.first.text[:200]}",
-            fix=""
-            if has_cause
-            else "Start from this line. To have it known next time, add a signature through NBKIT_KNOWLEDGE.",
-            **_details(log, first),
-        )
+        told, details = f"{what}: {first.first.text[:200]}", _details(log, first)
+        if has_cause:
+            yield UNKNOWN_ERROR.unknown(f"The log also has {told}", **details)
+        else:
+            fix = "Start from this line. To have it known next time, add a signature through NBKIT_KNOWLEDGE."
+            yield UNKNOWN_ERROR.left_open(f"The log has {told}", fix=fix, **details)
     elif followers and not has_cause:
         yield NO_CAUSE.left_open(
             "The job failed, but the log shows only consequences.",
@@ -111,13 +110,17 @@ def _finding(log: LogReader, sighting: Sighting, status: Status, **changes: Any)
     groups = {name: value[:200] for name, value in sighting.groups.items()}
     message, fix = (Template(text).safe_substitute(groups) for text in (row.message, row.fix))
     details = {"fix": fix, **_details(log, sighting), **changes}
-    return Check(row.id, row.components, row.source).found(status, message, **details)
+    return Check(row.id, row.message, row.components, row.source).found(status, message, **details)
+
+
+def _at_least(number: int, counted_up_to: int) -> str:
+    return f"{number:,} or more" if number >= counted_up_to else f"{number:,}"
 
 
 def _details(log: LogReader, sighting: Sighting) -> dict[str, Any]:
     ranks, hosts = log.whereabouts(sighting)
     first, lines = sighting.first, sighting.lines
-    times = f"{lines:,}{' or more' * (lines >= MOST_ALIKE)} times" * (lines > 1)
+    times = f"{_at_least(lines, MOST_ALIKE)} times" if lines > 1 else ""
     who = ", ".join(filter(None, (times, _place(ranks, hosts))))
     quote = f"{first.file}:{first.line}  {first.text[:_LONGEST_QUOTE]}"
     evidence = "\n".join(filter(None, (quote, sighting.frame and f"raised at {sighting.frame}", who)))

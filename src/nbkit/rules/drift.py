@@ -14,14 +14,17 @@ from nbkit.model.inventory import Artifact, Inventory
 from nbkit.model.stack import Package, Stack
 from nbkit.model.versions import overlap, release, spec_of, split_version
 from nbkit.rules.circumstances import changed_artifacts
-from nbkit.rules.wording import count, first_lines, listing
+from nbkit.rules.excerpts import first_lines
+from nbkit.rules.wording import count, listing
 
-DRIFTED = Check("environment-drifted")
-ADDED = Check("packages-added")
+DRIFTED = Check("environment-drifted", "A package is missing, or is not what the file or lock asks for.")
+ADDED = Check("packages-added", "The environment holds packages that its file would not install.")
 OVERLAID = Check(
-    "pip-over-conda", source="https://anaconda.com/docs/tools/working-with-conda/packages/pip-install"
+    "pip-over-conda",
+    "pip has replaced a package that conda installed.",
+    source="https://anaconda.com/docs/tools/working-with-conda/packages/pip-install",
 )
-EDITED = Check("environment-edited")
+EDITED = Check("environment-edited", "Files of a cached environment have changed since its install.")
 
 _INSTALLERS_OWN = ("python", "pip", "setuptools", "wheel")
 
@@ -35,7 +38,8 @@ def drift(stack: Stack, artifacts: Sequence[Artifact]) -> list[Change]:
     for package in (each for each in stack.packages if each.manager != "system"):
         found = _providers(package, artifacts)
         wanted += found
-        asked = f"{package.version or package.spec or 'any'}{f' ({package.build})' * bool(package.build)}"
+        pin = package.version or package.spec or "any"
+        asked = f"{pin} ({package.build})" if package.build else pin
         if not found and not package.conditional:
             changes.append(Change(package.name, asked, None))
         elif found and not package.conditional and not _satisfies(found[0], package):
@@ -83,9 +87,9 @@ def judge_edits(inventory: Inventory | None, stack: Stack) -> Iterator[Finding]:
     groups = {"changed": edits.changed, "added": edits.added, "removed": edits.removed}
     tally = listing(f"{count(len(files), 'file')} {how}" for how, files in groups.items() if files)
     packages = dict.fromkeys(re.findall(r"site-packages/(\w+)", "\n".join(edits.paths)))
+    where = f", in {listing(packages, most=4)}" if packages else ""
     yield EDITED.failed(
-        f"The environment has been altered since nbkit installed it: {tally}"
-        f"{f', in {listing(packages, most=4)}' * bool(packages)}.",
+        f"The environment has been altered since nbkit installed it: {tally}{where}.",
         evidence=first_lines(f"{how:<8}{file}" for how, files in groups.items() for file in files[:3]),
         fix=f"`nbkit create {stack.path} --force` installs it anew. To keep a package, add it to the "
         "stack file.",

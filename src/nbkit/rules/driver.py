@@ -9,7 +9,11 @@ from nbkit.rules.builds import Build
 from nbkit.rules.case import Case, toolkits
 from nbkit.rules.ranges import for_each_user
 
-DRIVER_TOO_OLD = Check("driver-too-old", ("driver", "cuda"))
+DRIVER_TOO_OLD = Check(
+    "driver-too-old",
+    "The driver cannot run the stack's CUDA, even by minor-version compatibility.",
+    ("driver", "cuda"),
+)
 FORWARD_COMPATIBILITY = "https://docs.nvidia.com/deploy/cuda-compatibility/forward-compatibility.html"
 
 

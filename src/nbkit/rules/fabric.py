@@ -9,10 +9,16 @@ from nbkit.rules.wording import listing
 
 PORT_DOWN = Check(
     "infiniband-down",
+    "No port is active, or one has a link but no subnet manager.",
     ("network",),
     "https://www.kernel.org/doc/Documentation/ABI/stable/sysfs-class-infiniband",
 )
-MEMLOCK = Check("locked-memory-limited", ("network", "memory"), NCCL_TROUBLESHOOTING)
+MEMLOCK = Check(
+    "locked-memory-limited",
+    "Under 1 GiB may be locked, beside an active RDMA port.",
+    ("network", "memory"),
+    NCCL_TROUBLESHOOTING,
+)
 
 LEAST_LOCKED_BYTES = 1 << 30  # the defaults that do the harm are 64 KiB and 8 MiB
 
@@ -38,9 +44,8 @@ def judge_fabric(nodes: Sequence[Node]) -> Iterator[Finding]:
         )
         yield PORT_DOWN.passed(f"The fabric is up: {listing(rates)}.")
     limits = {str(node.name): node.limits.get("locked memory") for node in fitted if node.active_ports}
-    if low := {
-        host: limit for host, limit in limits.items() if limit is not None and limit < LEAST_LOCKED_BYTES
-    }:
+    low = {host: limit for host, limit in limits.items() if limit is not None and limit < LEAST_LOCKED_BYTES}
+    if low:
         yield MEMLOCK.warned(
             f"Only {min(low.values()) >> 10:,} KiB of memory may be locked, too little for InfiniBand's "
             "buffers.",

@@ -8,13 +8,13 @@ from nbkit.knowledge.rows import Kernels, Toolkit
 from nbkit.knowledge.tables import tables
 from nbkit.model.finding import Check, Finding
 from nbkit.model.versions import both, numbers, overlap, within
-from nbkit.rules.builds import Build, releases_of
+from nbkit.rules.builds import Build
 from nbkit.rules.case import Case, toolkits
 from nbkit.rules.ranges import for_each_user
-from nbkit.rules.wording import evidence, label, listing
 
-NO_KERNELS = Check("no-kernels-for-gpu", ("gpu", "cuda"))
-CPU_BUILD = Check("cpu-build-on-gpu-node")
+NO_KERNELS = Check(
+    "no-kernels-for-gpu", "The toolkit or the framework's build has no code for the GPU.", ("gpu", "cuda")
+)
 
 
 def judge_kernels(case: Case) -> Iterator[Finding]:
@@ -31,11 +31,8 @@ def _judge(model: str, capability: str, build: Build) -> Finding:
     if not rows:
         return NO_KERNELS.skipped(f"The tables have no GPUs for {build}.")
     own = _own_kernels(build)
-    oldest, newest, source = (
-        (own or rows[0]).oldest_gpu,
-        (own or rows[-1]).newest_gpu,
-        (own or rows[0]).source,
-    )
+    first, last = own or rows[0], own or rows[-1]
+    oldest, newest, source = first.oldest_gpu, last.newest_gpu, first.source
     gpu = f"the {model} (compute capability {capability})"
     details: dict[str, Any] = dict(
         components=tuple(dict.fromkeys(("gpu", "cuda", build.component.name))),
@@ -70,46 +67,3 @@ def _own_kernels(build: Build) -> Kernels | None:
     return next(
         (row for row in rows if within(versions, row.versions) and overlap(f"=={build.cuda}", row.cuda)), None
     )
-
-
-def judge_device(case: Case) -> Iterator[Finding]:
-    if not case.gpus:
-        return
-    # One CPU framework beside a GPU one is usual, and so is a CPU stack on a workstation.
-    is_mistake = all(build.device == "cpu" for build in case.newest) and (
-        case.wants_gpu or "cuda" in case.parts
-    )
-    for build in case.newest:
-        details = dict(components=(build.component.name,), evidence=evidence(build.component))
-        if build.device == "cpu":
-            report = CPU_BUILD.failed if is_mistake else CPU_BUILD.warned
-            yield report(
-                f"{label(build.component)} is a CPU build, and would leave the {listing(case.gpus)} idle.",
-                fix=_cuda_build(build),
-                **details,
-            )
-        elif build.device is None and "cuda" not in case.parts:
-            yield CPU_BUILD.unknown(
-                f"The stack does not say whether {label(build.component)} is a CUDA build.",
-                fix=_cuda_build(build),
-                **details,
-            )
-
-
-def _cuda_build(build: Build) -> str:
-    name = build.component.name
-    release = build.release or releases_of(name)[-1]
-    current = build.component.version or ""
-    version = current if len(numbers(current)) > 2 else release.latest or f"{release.series}.*"
-    if build.component.package.manager == "conda":
-        return f'Ask for a CUDA build ("{name}={version}=*cuda*"), and drop cpuonly if it is there.'
-    cuda = release.plain if release.plain in release.cuda else "".join(release.cuda[-1:])
-    tag = f"cu{cuda}".replace(".", "")
-    wheels = {
-        "tensorflow": f"tensorflow{'-gpu' * (numbers(version) < (2, 1))}=={version}, on x86_64",
-        "pytorch": f"torch=={version}+{tag}, from https://download.pytorch.org/whl/{tag}",
-        "jax": f"jax[cuda{cuda}]=={version}",
-        "mxnet": f"mxnet-{tag}=={version}",
-        "cntk": f"cntk-gpu=={version}",
-    }
-    return f"Use {wheels[name]}."

@@ -9,8 +9,8 @@ from nbkit.model.training import Rank
 from nbkit.rules.blame import blame, naming
 from nbkit.rules.wording import figure
 
-NOT_FINITE = Check("gradient-not-finite")
-OUTLIER = Check("gradient-corrupt")
+NOT_FINITE = Check("gradient-not-finite", "One rank brought NaN or infinity into an allreduce.")
+OUTLIER = Check("gradient-corrupt", "One rank's gradients were far from the size of the others'.")
 
 FAR = 20  # times the usual norm, or that part of it; sound ranks stay within 4
 _FIX = (
@@ -32,9 +32,8 @@ def judge_gradients(ranks: Sequence[Rank]) -> Iterator[Finding]:
             if 0 < norm < math.inf
         ]
         usual = median_low(recent or [math.nan])
-        if odd := [
-            rank for rank, norm in zip(ranks, norms, strict=True) if not usual / FAR <= norm <= usual * FAR
-        ]:
+        odd = [rank for rank in ranks if not usual / FAR <= rank.steps[index].gradient_norm <= usual * FAR]
+        if odd:
             if len(odd) < len(ranks):  # else no rank stands out, and the other proofs say what went wrong
                 yield _culprit(odd, index, usual)
             return
@@ -49,9 +48,8 @@ def _culprit(odd: Sequence[Rank], index: int, usual: float) -> Finding:
         else (NOT_FINITE, f"of {'NaN' if math.isnan(norm) else 'infinity'}")
     )
     return check.failed(
-        f"{naming(odd, with_hosts=True, capital=True)} brought gradients {what} into the allreduce of "
-        f"step {index + 1}, "
-        "which spread them to every rank.",
+        f"{naming(odd, with_hosts=True, capital=True)} brought gradients {what} into the allreduce of step "
+        f"{index + 1}, which spread them to every rank.",
         evidence=f"Their norm was {norm:.4g}; the usual one is {usual:.4g}.",
         fix=_FIX,
         **blame(odd),

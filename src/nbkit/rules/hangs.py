@@ -6,11 +6,14 @@ from collections.abc import Sequence
 from nbkit.model.finding import Check, Finding
 from nbkit.model.training import Launch, Rank
 from nbkit.rules.blame import blame, doing, naming, whereabouts
-from nbkit.rules.wording import main_stack, rank_numbers
+from nbkit.rules.excerpts import main_stack
+from nbkit.rules.wording import rank_numbers
 
-HANG = Check("rank-hung")
-ALL_WAITING = Check("ranks-all-waiting", ("network",))
-NEVER_STARTED = Check("ranks-did-not-start")
+HANG = Check("rank-hung", "One rank stopped making progress, and the others waited for it.")
+ALL_WAITING = Check(
+    "ranks-all-waiting", "Every rank arrived at a collective, but their messages did not.", ("network",)
+)
+NEVER_STARTED = Check("ranks-did-not-start", "The launcher never started some ranks.")
 
 MORE_PATIENCE = "If it is only slow, raise --timeout: the watchdog's patience grows with it."
 _STATES = {

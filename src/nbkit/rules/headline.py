@@ -21,42 +21,42 @@ def run_headline(run: RunRecord, findings: tuple[Finding, ...], is_sound: bool) 
     cause = deciding_sentence(findings, run.request.strict)
     passed = {each.id: f"{each.message} " for each in findings if each.status == "pass"}
     told = "".join(passed.get(id, "") for id in ("results-differ", "script-failed", "own-notebook-failed"))
-    reach = _reach(run, is_sound, has_cause=bool(cause))
-    if any(each.status == "fail" for each in findings) or run.script or run.notebook:
-        reach = reach.replace("Trains on", "nbkit's own pass trains on")
-    return cause + told + reach
-
-
-def _reach(run: RunRecord, is_sound: bool, has_cause: bool) -> str:
-    if run.script_pass and not run.launch:
-        return "nbkit's own proofs were not run."
     if not run.launch:
-        clear = "Nothing stands in the way so far. " * (not has_cause)
-        return f"{clear}Nothing was trained{' yet' * bool(run.open_job)}."
+        return cause + told + _untrained(run, has_cause=bool(cause))
     plan = run.launch.plan
+    if stoppage_of(run) or not is_sound or not run.ranks or not all(rank.finished for rank in run.ranks):
+        rest = ", without the suspect ones" if plan.nodes < run.request.nodes else ""
+        reach = f"Tried on {plan}{rest}."
+    elif run.own_files or any(each.status == "fail" for each in findings):
+        reach = f"nbkit's own pass trains on {_success(run, plan)}"
+    else:
+        reach = f"Trains on {_success(run, plan)}"
     injected = f" The fault `{plan.inject}` was injected on purpose." if plan.inject else ""
-    finished = run.ranks and all(rank.finished for rank in run.ranks)
-    if stoppage_of(run) or not finished or not is_sound:
-        rest = ", without the suspect ones" * (plan.nodes < run.request.nodes)
-        return f"Tried on {plan}{rest}.{injected}"
-    return _success(run, plan) + injected
+    return cause + told + reach + injected
+
+
+def _untrained(run: RunRecord, has_cause: bool) -> str:
+    if run.script_pass:
+        return "nbkit's own proofs were not run."
+    nothing = "Nothing was trained yet." if run.open_job else "Nothing was trained."
+    return nothing if has_cause else f"Nothing stands in the way so far. {nothing}"
 
 
 def _success(run: RunRecord, plan: Plan) -> str:
     backend = str(run.ranks[0].backend)
     # The first engine is the one that goes without saying.
-    how = f"{plan}{f' with {plan.engine}' * (plan.engine != next(iter(ENGINES)))}"
+    how = str(plan) if plan.engine == next(iter(ENGINES)) else f"{plan} with {plan.engine}"
     if plan.ranks == 1:
-        return f"Trains on {how}. One rank proves no collective: MPI and NCCL not tested."
+        return f"{how}. One rank proves no collective: MPI and NCCL not tested."
     if backend == "nccl":
-        limit = "One node: the network was not tested." * (plan.nodes == 1)
+        limit = "One node: the network was not tested." if plan.nodes == 1 else ""
     elif plan.device == "gpu":
         limit = "NCCL not tested."
     elif run.node and run.node.gpus == ():
         limit = "No GPU here: NCCL not tested."
     else:
         limit = "GPUs and NCCL not tested."
-    return f"Trains on {how} over {NAMES.get(backend, backend)}. {limit}".rstrip()
+    return f"{how} over {NAMES.get(backend, backend)}. {limit}".rstrip()
 
 
 def check_headline(case: Case, findings: tuple[Finding, ...], strict: bool) -> str:

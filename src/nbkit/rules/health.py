@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from nbkit.model.finding import Check, Finding, Status
 from nbkit.model.node import Gpu, Health, Node
+from nbkit.payload.slowdowns import SLOWDOWNS
 from nbkit.rules.wording import count, listing
 
 NVML = "https://docs.nvidia.com/deploy/nvml-api/"
@@ -15,12 +16,6 @@ MIG = "https://docs.nvidia.com/datacenter/tesla/mig-user-guide/"
 MANY_CORRECTED_ERRORS = 1000  # a few are normal, and harmless
 MANY_RETIRED_PAGES = 60  # a sound GPU retires a handful in its life
 BUSY_SHARE, BUSY_MIB = 0.1, 1024  # the driver and a desktop take less than one or the other
-SLOWDOWNS = {
-    "hw_slowdown": "a hardware slowdown",
-    "sw_thermal_slowdown": "heat",
-    "hw_thermal_slowdown": "heat",
-    "hw_power_brake_slowdown": "the power supply's brake",
-}
 COOLING_FIX = "Use another GPU, and ask an administrator to look at this one's cooling and power."
 _RESET = "Use another GPU, and ask an administrator to reset this one or reboot the node."
 _RESEAT = "Use another GPU, and ask an administrator to look at how this one is seated."
@@ -34,32 +29,45 @@ class Trouble(NamedTuple):
 
 Outcome = Trouble | bool  # True if sound, False if the GPU has no such thing to judge
 Twins = Sequence[Health]  # of the node's GPUs of the same model
+Judge = Callable[[Health, Gpu, Twins], Outcome]
 
 
 class Rule(NamedTuple):
     check: Check
-    judge: Callable[[Health, Gpu, Twins], Outcome]
+    judge: Judge
     subjects: tuple[str, ...]  # the keys of `Health.refused` that it depends on
     topic: str
     all_sound: str
 
 
+_RULES: list[Rule] = []
+
+
+def _rule(
+    id: str, fault: str, *, subjects: tuple[str, ...], topic: str, all_sound: str, source: str = NVML
+) -> Callable[[Judge], None]:
+    check = Check(id, fault, ("gpu",), source)
+    return lambda judge: _RULES.append(Rule(check, judge, subjects, topic, all_sound))
+
+
+@_rule(
+    "gpu-lost",
+    "A GPU no longer answers the driver.",
+    subjects=(),
+    topic="state",
+    all_sound="Every GPU answers the driver.",
+)
 def _lost(health: Health, gpu: Gpu, twins: Twins) -> Outcome:
     return Trouble("fail", "no longer answers the driver", _RESET) if health.lost else True
 
 
-def _busy(health: Health, gpu: Gpu, twins: Twins) -> Outcome:
-    if health.memory_used_mib is None or not gpu.memory_mib:
-        return False
-    if health.memory_used_mib < max(BUSY_MIB, BUSY_SHARE * gpu.memory_mib):
-        return True
-    return Trouble(
-        "warn",
-        f"has {health.memory_used_mib:,} of its {gpu.memory_mib:,} MiB in use by other processes",
-        "Find them with nvidia-smi (a forgotten notebook is usual), or pick a GPU with CUDA_VISIBLE_DEVICES.",
-    )
-
-
+@_rule(
+    "gpu-ecc-errors",
+    "An uncorrectable memory error since the driver was loaded, or 1,000 corrected.",
+    subjects=("ecc",),
+    topic="ECC counters",
+    all_sound="No GPU has had an uncorrectable error.",
+)
 def _ecc(health: Health, gpu: Gpu, twins: Twins) -> Outcome:
     if health.ecc_uncorrected:
         errors = count(health.ecc_uncorrected, "uncorrectable memory error")
@@ -73,6 +81,14 @@ def _ecc(health: Health, gpu: Gpu, twins: Twins) -> Outcome:
     return health.ecc_uncorrected is not None
 
 
+@_rule(
+    "gpu-memory-worn",
+    "A row remapping failed, a repair awaits a reset, or 60 pages are retired.",
+    subjects=("retired", "remapped"),
+    topic="retired or remapped memory",
+    all_sound="No GPU's memory awaits repair.",
+    source=RETIREMENT,
+)
 def _repairs(health: Health, gpu: Gpu, twins: Twins) -> Outcome:
     replace = "Use another GPU, and ask an administrator to have this one replaced."
     if health.repair_failed:
@@ -84,18 +100,60 @@ def _repairs(health: Health, gpu: Gpu, twins: Twins) -> Outcome:
     return health.retired_pages is not None or health.remapped_rows is not None
 
 
+@_rule(
+    "gpu-mig-empty",
+    "A GPU is in MIG mode without an instance.",
+    subjects=("mig",),
+    topic="MIG slices",
+    all_sound="MIG is on: a process gets one slice, and NCCL before 2.31 cannot join them.",
+    source=MIG,
+)
+def _mig(health: Health, gpu: Gpu, twins: Twins) -> Outcome:
+    if health.mig_instances == 0:
+        fix = "Ask an administrator to create MIG instances on it, or to turn MIG off."
+        return Trouble("fail", "is in MIG mode but has no instance, so CUDA cannot use it", fix)
+    return health.mig_instances is not None
+
+
+@_rule(
+    "gpu-in-use",
+    "Other processes hold over a tenth of a GPU's memory, and over 1 GiB.",
+    subjects=("memory",),
+    topic="memory in use",
+    all_sound="No other process holds much of a GPU's memory.",
+)
+def _busy(health: Health, gpu: Gpu, twins: Twins) -> Outcome:
+    if health.memory_used_mib is None or not gpu.memory_mib:
+        return False
+    if health.memory_used_mib < max(BUSY_MIB, BUSY_SHARE * gpu.memory_mib):
+        return True
+    return Trouble(
+        "warn",
+        f"has {health.memory_used_mib:,} of its {gpu.memory_mib:,} MiB in use by other processes",
+        "Find them with nvidia-smi (a forgotten notebook is usual), or pick a GPU with CUDA_VISIBLE_DEVICES.",
+    )
+
+
+@_rule(
+    "gpu-throttled",
+    "Heat, the power brake or a hardware slowdown holds a GPU back.",
+    subjects=("clocks",),
+    topic="clock limits",
+    all_sound="No GPU is held back by heat or power.",
+)
 def _clocks(health: Health, gpu: Gpu, twins: Twins) -> Outcome:
     if health.slowdowns:
         return Trouble("warn", f"is held back by {slowdown_causes(health.slowdowns)}", COOLING_FIX)
     return health.slowdowns is not None
 
 
-def slowdown_causes(reasons: Sequence[str]) -> str:
-    """The driver sets the general reason along with either of the particular ones."""
-    particular = [reason for reason in reasons if reason != "hw_slowdown"]
-    return listing(SLOWDOWNS.get(reason, reason) for reason in particular or reasons)
-
-
+@_rule(
+    "gpu-pcie-narrow",
+    "A GPU has fewer PCIe lanes than a twin, or under half of its own.",
+    subjects=("pcie",),
+    topic="PCIe lanes",
+    all_sound="No GPU's PCIe link is unusually narrow.",
+)
 def _pcie(health: Health, gpu: Gpu, twins: Twins) -> Outcome:
     """Half of the lanes is often by design, as for a T4, unless its twins have all."""
     if not health.pcie_width or not health.pcie_max_width:
@@ -106,6 +164,13 @@ def _pcie(health: Health, gpu: Gpu, twins: Twins) -> Outcome:
     return True
 
 
+@_rule(
+    "gpu-nvlink-down",
+    "A GPU has fewer NVLinks up than a twin.",
+    subjects=("nvlink",),
+    topic="active NVLinks",
+    all_sound="No GPU has fewer NVLinks up than its twins.",
+)
 def _nvlink(health: Health, gpu: Gpu, twins: Twins) -> Outcome:
     """A card without a bridge has all links down, so only its twins can show that some should be up."""
     if health.nvlinks is None or health.mig_instances is not None:  # MIG turns them off
@@ -117,55 +182,12 @@ def _nvlink(health: Health, gpu: Gpu, twins: Twins) -> Outcome:
     return bool(health.nvlinks)
 
 
-def _mig(health: Health, gpu: Gpu, twins: Twins) -> Outcome:
-    if health.mig_instances == 0:
-        fix = "Ask an administrator to create MIG instances on it, or to turn MIG off."
-        return Trouble("fail", "is in MIG mode but has no instance, so CUDA cannot use it", fix)
-    return health.mig_instances is not None
-
-
-def _check(id: str, source: str = NVML) -> Check:
-    return Check(id, ("gpu",), source)
-
-
-_RULES = (
-    Rule(_check("gpu-lost"), _lost, (), "state", "Every GPU answers the driver."),
-    Rule(_check("gpu-ecc-errors"), _ecc, ("ecc",), "ECC counters", "No GPU has had an uncorrectable error."),
-    Rule(
-        _check("gpu-memory-worn", RETIREMENT),
-        _repairs,
-        ("retired", "remapped"),
-        "retired or remapped memory",
-        "No GPU's memory awaits repair.",
-    ),
-    Rule(
-        _check("gpu-mig-empty", MIG),
-        _mig,
-        ("mig",),
-        "MIG slices",
-        "MIG is on: a process gets one slice, and NCCL before 2.31 cannot join them.",
-    ),
-    Rule(
-        _check("gpu-in-use"),
-        _busy,
-        ("memory",),
-        "memory in use",
-        "No other process holds much of a GPU's memory.",
-    ),
-    Rule(
-        _check("gpu-throttled"), _clocks, ("clocks",), "clock limits", "No GPU is held back by heat or power."
-    ),
-    Rule(
-        _check("gpu-pcie-narrow"), _pcie, ("pcie",), "PCIe lanes", "No GPU's PCIe link is unusually narrow."
-    ),
-    Rule(
-        _check("gpu-nvlink-down"),
-        _nvlink,
-        ("nvlink",),
-        "active NVLinks",
-        "No GPU has fewer NVLinks up than its twins.",
-    ),
-)
+def slowdown_causes(reasons: Sequence[str]) -> str:
+    """The driver sets the general reason along with either of the particular ones."""
+    particular = [reason for reason in reasons if reason != "hw_slowdown"]
+    return listing(
+        SLOWDOWNS[reason].cause if reason in SLOWDOWNS else reason for reason in particular or reasons
+    )
 
 
 def judge_health(nodes: Sequence[Node]) -> Iterator[Finding]:
@@ -174,7 +196,7 @@ def judge_health(nodes: Sequence[Node]) -> Iterator[Finding]:
             yield from _apply(rule, nodes)
 
 
-class _Case(NamedTuple):
+class _Complaint(NamedTuple):
     host: str
     gpu: Gpu
     what: str
@@ -185,7 +207,7 @@ class _Case(NamedTuple):
 
 def _apply(rule: Rule, nodes: Sequence[Node]) -> Iterator[Finding]:
     """GPUs with the same trouble share a finding."""
-    cases: dict[tuple[Status, str], list[_Case]] = defaultdict(list)
+    cases: dict[tuple[Status, str], list[_Complaint]] = defaultdict(list)
     any_sound = False
     for node in nodes:
         known = [(gpu, gpu.health) for gpu in node.gpus or () if gpu.health]
@@ -193,10 +215,10 @@ def _apply(rule: Rule, nodes: Sequence[Node]) -> Iterator[Finding]:
             outcome = rule.judge(health, gpu, [theirs for other, theirs in known if other.model == gpu.model])
             reasons = [health.refused[subject] for subject in rule.subjects if subject in health.refused]
             if isinstance(outcome, Trouble):
-                cases[outcome.status, outcome.fix].append(_Case(str(node.name), gpu, outcome.what))
+                cases[outcome.status, outcome.fix].append(_Complaint(str(node.name), gpu, outcome.what))
             elif reasons and not outcome:
                 what = f"did not tell its {rule.topic}: {reasons[0]}"
-                cases["unknown", ""].append(_Case(str(node.name), gpu, what))
+                cases["unknown", ""].append(_Complaint(str(node.name), gpu, what))
             any_sound = any_sound or outcome is True
     for (status, fix), group in cases.items():
         others = f"; likewise {count(len(group) - 1, 'more GPU')}" if len(group) > 1 else ""
@@ -208,8 +230,5 @@ def _apply(rule: Rule, nodes: Sequence[Node]) -> Iterator[Finding]:
             hosts=tuple(dict.fromkeys(case.host for case in group)),
         )
     if not cases:
-        yield (
-            rule.check.passed(rule.all_sound)
-            if any_sound
-            else rule.check.skipped(f"No GPU here has {rule.topic} to report.")
-        )
+        nothing = f"No GPU here has {rule.topic} to report."
+        yield rule.check.passed(rule.all_sound) if any_sound else rule.check.skipped(nothing)

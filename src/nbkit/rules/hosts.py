@@ -10,14 +10,13 @@ from nbkit.model.node import Gpu, Node
 from nbkit.model.run import RunRecord
 from nbkit.rules.wording import listing
 
-DIFFER = Check("nodes-differ")
+DIFFER = Check("nodes-differ", "The nodes differ in driver, GPUs, architecture or glibc.")
 
 
 def nodes_of(run: RunRecord) -> list[Node]:
     views: dict[str | None, list[Node]] = defaultdict(list)
-    for node in filter(
-        None, (run.node, *(rank.node for rank in run.ranks), *(run.pairs.nodes if run.pairs else ()))
-    ):
+    in_pairs = run.pairs.nodes if run.pairs else ()
+    for node in filter(None, (run.node, *(rank.node for rank in run.ranks), *in_pairs)):
         views[node.name].append(node)
     return [
         _merged(several, with_gpus=run.request.gpus != 0)

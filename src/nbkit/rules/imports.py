@@ -5,23 +5,33 @@ from collections.abc import Iterator
 from nbkit.model.environment import Framework, HorovodBuild, Probe
 from nbkit.model.finding import Check, Finding
 from nbkit.payload.launchers import mpi_family
+from nbkit.rules.excerpts import exception_of, last_lines, main_stack
 from nbkit.rules.hangs import MORE_PATIENCE
-from nbkit.rules.wording import NAMES, exception_of, last_lines, listing, main_stack
+from nbkit.rules.wording import NAMES, listing
 
 TROUBLESHOOTING = "https://github.com/horovod/horovod/blob/v0.28.1/docs/troubleshooting.rst"
-PYTHON_BROKEN = Check("python-broken", ("python",))
-FRAMEWORK_BROKEN = Check("framework-broken")
-IMPORT_HUNG = Check("import-hung")
-IMPORT_SLOW = Check("import-slow", ("disk",))
-HOROVOD_BROKEN = Check("horovod-broken", ("horovod",), TROUBLESHOOTING)
+PYTHON_BROKEN = Check("python-broken", "The stack's Python does not start.", ("python",))
+FRAMEWORK_BROKEN = Check("framework-broken", "A framework does not import.")
+IMPORT_HUNG = Check("import-hung", "An import stopped reading files.")
+IMPORT_SLOW = Check("import-slow", "An import took over 30 s.", ("disk",))
+HOROVOD_BROKEN = Check(
+    "horovod-broken",
+    "Horovod does not import with the framework, or was built without it.",
+    ("horovod",),
+    TROUBLESHOOTING,
+)
 BUILT_FOR_OTHER_VERSION = Check(
     "horovod-built-for-other-version",
+    "Horovod was compiled against another release of the framework.",
     ("horovod",),
     "https://github.com/horovod/horovod/blob/v0.28.1/horovod/common/util.py",
 )
-LAUNCHER_MISSING = Check("launcher-missing", ("mpi",))
+LAUNCHER_MISSING = Check("launcher-missing", "Horovod needs MPI, and no mpiexec is on the path.", ("mpi",))
 LAUNCHER_OF_OTHER_MPI = Check(
-    "launcher-of-other-mpi", ("mpi",), "https://github.com/horovod/horovod/issues/604"
+    "launcher-of-other-mpi",
+    "The mpiexec on the path is not of the MPI that Horovod links.",
+    ("mpi",),
+    "https://github.com/horovod/horovod/issues/604",
 )
 
 SLOW_IMPORT_SECONDS = 30  # a local disk takes about 3
@@ -80,9 +90,8 @@ def _framework(framework: Framework) -> Iterator[Finding]:
     if (framework.import_seconds or 0) > SLOW_IMPORT_SECONDS:
         yield IMPORT_SLOW.warned(
             f"Importing {name} took {framework.import_seconds:.0f} s. It was slow, not hung.",
-            fix="That is usual for a first import from a shared file system. If it lasts, keep the "
-            "stack on a "
-            "local disk or in a container image.",
+            fix="That is usual for a first import from a shared file system. If it lasts, keep the stack "
+            "on a local disk or in a container image.",
         )
     if trouble:
         yield HOROVOD_BROKEN.failed(

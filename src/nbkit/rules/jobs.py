@@ -2,20 +2,28 @@
 
 from nbkit.model.finding import Check, Finding
 from nbkit.model.job import FORGOTTEN, REFUSED, UNREACHABLE, Job
-from nbkit.model.run import RunRecord
-from nbkit.rules.wording import last_lines, listing
+from nbkit.model.run import TRAINING_LOG, RunRecord
+from nbkit.rules.excerpts import last_lines
+from nbkit.rules.wording import listing
 
 STATES = "https://slurm.schedmd.com/job_state_codes.html"
-UNSEEN = Check("folder-not-shared", ("disk",))
-NOT_RUN = Check("job-did-not-run", ("slurm",), STATES)
-NEVER = Check("job-cannot-start", ("slurm",), "https://slurm.schedmd.com/job_reason_codes.html")
-NO_ANSWER = Check("slurm-unreachable", ("slurm",))
-UNFINISHED = Check("job-not-finished", ("slurm",), STATES)
-TIME_LIMIT = Check("job-time-limit", ("slurm",), STATES)
-CANCELLED = Check("job-cancelled", ("slurm",), STATES)
-NODE_FAILED = Check("job-node-failed", ("slurm",), STATES)
-OUT_OF_MEMORY = Check("job-out-of-memory", ("memory", "slurm"), STATES)
-VANISHED = Check("job-vanished", ("slurm",))
+UNSEEN = Check("folder-not-shared", "A compute node cannot see the run folder or the environment.", ("disk",))
+NOT_RUN = Check(
+    "job-did-not-run", "The stack's Python did not start on the compute node.", ("slurm",), STATES
+)
+NEVER = Check(
+    "job-cannot-start",
+    "Slurm refused the job, or would hold it for ever.",
+    ("slurm",),
+    "https://slurm.schedmd.com/job_reason_codes.html",
+)
+NO_ANSWER = Check("slurm-unreachable", "Slurm's controller does not answer.", ("slurm",))
+UNFINISHED = Check("job-not-finished", "The job is still queued or running.", ("slurm",), STATES)
+TIME_LIMIT = Check("job-time-limit", "The job reached its time limit.", ("slurm",), STATES)
+CANCELLED = Check("job-cancelled", "The job was cancelled or preempted.", ("slurm",), STATES)
+NODE_FAILED = Check("job-node-failed", "A node of the job went down.", ("slurm",), STATES)
+OUT_OF_MEMORY = Check("job-out-of-memory", "The job went over its memory.", ("memory", "slurm"), STATES)
+VANISHED = Check("job-vanished", "Slurm has forgotten the job, which left no word of its end.", ("slurm",))
 
 _SHARE = "Put --out, and NBKIT_CACHE for the stack, where all nodes see them: in home or scratch, not /tmp."
 
@@ -27,7 +35,7 @@ def judge_job(run: RunRecord) -> Finding | None:
         return UNSEEN.left_open(f"{listing(hosts)} cannot see {run.unseen[0][1]}.", fix=_SHARE, hosts=hosts)
     if run.job and (finding := _by_state(run.job)):
         return finding
-    log = run.logs.get("logs/training.log")
+    log = run.logs.get(TRAINING_LOG)
     if run.job and log is None:
         return UNSEEN.left_open(
             f"Job {run.job.id} could not even open its log, so its node cannot see or write to "
@@ -67,7 +75,7 @@ def _by_state(job: Job) -> Finding | None:
         )
     if not job.is_over:
         return UNFINISHED.left_open(
-            f"{name} is {job.state.lower()}{f' ({job.reason})' * bool(job.reason)}.",
+            f"{name} is {job.standing}.",
             fix="Pick the run up later with `nbkit report`, or end it with `nbkit cancel`.",
         )
     match job.state:
@@ -76,7 +84,7 @@ def _by_state(job: Job) -> Finding | None:
         case "CANCELLED" | "PREEMPTED":
             return CANCELLED.left_open(f"{name} was {job.state.lower()}.", fix=again)
         case "NODE_FAIL" | "BOOT_FAIL":
-            exclude = f" with --sbatch=--exclude={','.join(job.failed_nodes)}" * bool(job.failed_nodes)
+            exclude = f" with --sbatch=--exclude={','.join(job.failed_nodes)}" if job.failed_nodes else ""
             return NODE_FAILED.failed(
                 f"{name} lost {listing(job.failed_nodes) or 'a node'}, which went down.",
                 fix=f"Run it again{exclude}, and tell an administrator.",

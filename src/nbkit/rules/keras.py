@@ -5,10 +5,13 @@ from collections.abc import Iterator, Sequence
 
 from nbkit.model.finding import Check, Finding
 from nbkit.model.training import Rank
-from nbkit.rules.wording import exception_of, last_lines
+from nbkit.rules.excerpts import exception_of, last_lines
 
 KERAS = Check(
-    "keras-optimizer-broken", ("horovod", "keras"), "https://github.com/horovod/horovod/issues/4290"
+    "keras-optimizer-broken",
+    "Horovod refuses Keras's default optimizer, or does not average for it.",
+    ("horovod", "keras"),
+    "https://github.com/horovod/horovod/issues/4290",
 )
 _OLDER_KERAS = (
     "Horovod needs Keras 2: install tf-keras and set TF_USE_LEGACY_KERAS=1, or use TensorFlow 2.15 with "

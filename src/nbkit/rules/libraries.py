@@ -11,8 +11,8 @@ from nbkit.rules.blame import blame, naming
 from nbkit.rules.wording import NAMES, listing
 
 LOADER = "https://man7.org/linux/man-pages/man8/ld.so.8.html"
-SHADOWED = Check("library-shadowed", source=LOADER)
-DIFFER = Check("libraries-differ", source=LOADER)
+SHADOWED = Check("library-shadowed", "A library from outside hides the stack's own.", source=LOADER)
+DIFFER = Check("libraries-differ", "The ranks loaded different copies of a library.", source=LOADER)
 
 
 def library_name(name: str) -> str:
@@ -38,9 +38,8 @@ def judge_libraries(ranks: Sequence[Rank]) -> Iterator[Finding]:
     intruders = [library for library in users if _intrudes(library)]
     yield from (_shadowing(library, users[library]) for library in intruders)
     if not intruders:
-        outside = [
-            each for each in users if not each.inside and each.name != "driver"
-        ]  # no stack has a driver
+        # No stack has a driver of its own.
+        outside = [each for each in users if not each.inside and each.name != "driver"]
         visitors = listing(f"{library_name(each.name)} from {library_origin(each)}" for each in outside)
         yield SHADOWED.passed(
             f"No library hides one of the stack's. From outside it came {visitors}."

@@ -9,14 +9,8 @@ from nbkit.model.training import Rank
 from nbkit.model.versions import numbers
 
 # Source: https://github.com/NVIDIA/nccl/blob/v2.30.7-1/src/graph/topo.h
-_NVLINK_GB_S = {
-    (10, 0): 40.1,
-    (9, 0): 20.6,
-    (8, 7): 20.0,
-    (8, 6): 12.0,
-    (7, 0): 20.0,
-    (0, 0): 18.0,
-}  # from each
+# One NVLink's, from each compute capability on.
+_NVLINK_GB_S = {(10, 0): 40.1, (9, 0): 20.6, (8, 7): 20.0, (8, 6): 12.0, (7, 0): 20.0, (0, 0): 18.0}
 _PCIE_3_X16_GB_S = 12.0
 
 

@@ -11,9 +11,14 @@ from nbkit.model.versions import numbers
 from nbkit.rules.reproducibility import REPEATABLE
 from nbkit.rules.wording import count, listing
 
-UNLOCKED = Check("not-locked", source=REPEATABLE)
-ONLY_NBKIT = Check("only-for-nbkit")
-TOO_NEW = Check("wheel-needs-newer-glibc", ("glibc",), "https://peps.python.org/pep-0600/")
+UNLOCKED = Check("not-locked", "Something cannot be held to one file and hash.", source=REPEATABLE)
+ONLY_NBKIT = Check("only-for-nbkit", "Other installers would leave out part of the lock.")
+TOO_NEW = Check(
+    "wheel-needs-newer-glibc",
+    "A locked wheel needs a newer glibc than the target's.",
+    ("glibc",),
+    "https://peps.python.org/pep-0600/",
+)
 
 
 def judge_lock(stack: Stack, recipe: Recipe, edits: Edits | None, target: Node | None) -> Iterator[Finding]:
@@ -37,12 +42,12 @@ def judge_lock(stack: Stack, recipe: Recipe, edits: Edits | None, target: Node |
     if target and target.glibc:
         yield from _wheels_beyond(target.glibc, recipe)
     unhashed = sum(not each.has_hash or each.is_built for each in recipe.locked) + len(lines)
-    ours = [
-        *[count(unhashed, "package")] * bool(unhashed),
-        *["the variables"] * bool(stack.variables),
-        *["the commands of `activate`"] * bool(recipe.activate),
-    ]
-    if ours:
+    parts = {
+        count(unhashed, "package"): unhashed,
+        "the variables": stack.variables,
+        "the commands of `activate`": recipe.activate,
+    }
+    if ours := [name for name, part in parts.items() if part]:
         yield ONLY_NBKIT.warned(
             f"Other installers will leave out {listing(ours)}.", fix="Install this lock with `nbkit create`."
         )

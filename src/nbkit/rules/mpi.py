@@ -9,7 +9,12 @@ from nbkit.model.stack import Package
 from nbkit.rules.case import Case
 from nbkit.rules.wording import listing
 
-TWO_MPIS = Check("two-mpis", ("mpi",), "https://github.com/horovod/horovod/issues/604")
+TWO_MPIS = Check(
+    "two-mpis",
+    "The stack mixes MPI implementations.",
+    ("mpi",),
+    "https://github.com/horovod/horovod/issues/604",
+)
 _PACKAGES = {
     "openmpi": "Open MPI",
     "mvapich": "MVAPICH",
@@ -33,11 +38,8 @@ def judge_two_mpis(case: Case) -> Iterator[Finding]:
     kept = next((each for each in using[keep] if each in implementations), using[keep][0])
     spare = [package for name in others for package in using[name]]
     # Debian's and Arch's MPIs are made to sit side by side, and Intel's wheel comes with other things.
-    clash = (
-        len({name for name, packages in using.items() if any(each.manager == "conda" for each in packages)})
-        > 1
-    )
-    yield (TWO_MPIS.failed if clash else TWO_MPIS.warned)(
+    from_conda = [name for name in using if any(each.manager == "conda" for each in using[name])]
+    yield (TWO_MPIS.failed if len(from_conda) > 1 else TWO_MPIS.warned)(
         f"The stack mixes {listing(using)}. Started by one and linked to another, each rank trains alone.",
         evidence="\n".join(str(packages[0].origin) for packages in using.values()),
         fix=f"Keep one MPI, such as {kept.origin.text}; "

@@ -28,16 +28,9 @@ def with_log_findings(run: RunRecord, findings: Sequence[Finding]) -> list[Findi
 
 
 def _causes(run: RunRecord, event: Finding) -> list[Finding]:
-    stage = (
-        ("logs/training", "ranks/")
-        if run.launch or (run.environment and run.placement != "here")
-        else ("logs/probe",)
-        if run.probe
-        else ("logs/install",)
-    )
     log = LogReader(signatures())
     for name, text in run.logs.items():
-        if name.startswith(stage):
+        if name.startswith(_logs_of_last_step(run)):
             log.read_text(name, text)
     if run.probe and not run.launch:  # a crash leaves no line in the log
         log.read_text("probes", "\n".join(each.death or "" for each in run.probe.frameworks))
@@ -58,6 +51,12 @@ def _causes(run: RunRecord, event: Finding) -> list[Finding]:
         for finding in diagnose(log)
         if finding.status == "fail" and finding.id not in told_better and not _is_of_victims(finding, event)
     ]
+
+
+def _logs_of_last_step(run: RunRecord) -> tuple[str, ...]:
+    if run.launch or (run.environment and run.placement != "here"):
+        return "logs/training", "ranks/"
+    return ("logs/probe",) if run.probe else ("logs/install",)
 
 
 def _is_of_victims(finding: Finding, event: Finding) -> bool:

@@ -7,18 +7,18 @@ from msgspec.structs import replace
 
 from nbkit.model.finding import Check, Finding
 from nbkit.model.own_work import NotebookPass, ScriptPass
-from nbkit.model.run import RunRecord
+from nbkit.model.run import TRAINING_LOG, RunRecord
 from nbkit.model.training import Rank
-from nbkit.rules.attendance import is_one_world, judge_attendance
-from nbkit.rules.hangs import judge_hang
+from nbkit.rules.attendance import judge_attendance
+from nbkit.rules.excerpts import main_stack
 from nbkit.rules.jobs import judge_job
 from nbkit.rules.own_logs import with_log_findings
 from nbkit.rules.setbacks import DEADLINE, stoppage_of
-from nbkit.rules.wording import count, main_stack
+from nbkit.rules.wording import count
+from nbkit.rules.world import is_one_world
 
-SCRIPT = Check("script-failed")
-NOTEBOOK = Check("own-notebook-failed")
-_LOG = "logs/training.log"
+SCRIPT = Check("script-failed", "The script of `--script` did not run to its end on every rank.")
+NOTEBOOK = Check("own-notebook-failed", "The notebook of `--notebook` failed, or ran outside of the stack.")
 
 
 def judge_own_work(run: RunRecord, is_barred: bool) -> Iterator[Finding]:
@@ -41,17 +41,19 @@ def _script(name: str, run: RunRecord, script: ScriptPass) -> list[Finding]:
     launch, ranks = script.launch, tuple(map(_without_our_frames, script.ranks))
     alone = replace(run, launch=launch, ranks=ranks, logs=script.logs, setback=None, job=None, unseen=())
     was_stopped = bool(run.setback or judge_job(run))
-    attendance = judge_attendance(launch, ranks, script.logs.get(_LOG, ""), was_stopped)
+    attendance = judge_attendance(launch, ranks, script.logs.get(TRAINING_LOG, ""), was_stopped)
     concerns = [each for each in attendance if each.needs_attention]
-    if launch.ending == "hang" and not concerns and not was_stopped:
-        concerns.append(judge_hang(launch, ranks))
     if not was_stopped and (stoppage := stoppage_of(alone)):
         stacks = (f"rank {rank.number}:\n{main_stack(rank.stack, 3)}" for rank in ranks[:4] if rank.stack)
         concerns.append(
             replace(stoppage, evidence="\n".join(stacks)) if stoppage.id == DEADLINE.id else stoppage
         )
     found = [
-        replace(each, message=f"{name}: {each.message}", fix=each.fix.replace(_LOG, f"script/{_LOG}"))
+        replace(
+            each,
+            message=f"{name}: {each.message}",
+            fix=each.fix.replace(TRAINING_LOG, f"script/{TRAINING_LOG}"),
+        )
         for each in with_log_findings(alone, concerns)
     ]
     if any(each.bars_a_pass for each in found):
@@ -59,7 +61,7 @@ def _script(name: str, run: RunRecord, script: ScriptPass) -> list[Finding]:
     if len(ranks) < launch.plan.ranks or not all(rank.finished for rank in ranks):
         return [*found, SCRIPT.left_open(f"{name} did not come to its end.", is_consequence=was_stopped)]
     world = ", in one world" if is_one_world(launch, ranks) else "; nbkit did not see them join a world"
-    ran = f"{name} ran to its end on {count(len(ranks), 'rank')}{world * (len(ranks) > 1)}."
+    ran = f"{name} ran to its end on {count(len(ranks), 'rank')}{world if len(ranks) > 1 else ''}."
     return [*found, SCRIPT.passed(ran)]
 
 
@@ -69,15 +71,15 @@ def _without_our_frames(rank: Rank) -> Rank:
 
 
 def _notebook(name: str, stack: str, notebook: NotebookPass) -> Finding:
-    executed = f"notebook/{name.removesuffix('.ipynb')}.executed.ipynb"
+    see = f"See notebook/{name.removesuffix('.ipynb')}.executed.ipynb in the run folder."
     outside = f"{stack} has no kernel, so it ran in nbkit's own Python"
     add_kernel = "Add ipykernel to the stack, or run `nbkit create STACK --kernel`."
     if notebook.error:
-        where = f" in cell [{notebook.cell}]" * bool(notebook.cell)
+        where = f" in cell [{notebook.cell}]" if notebook.cell else ""
         return NOTEBOOK.failed(
             f"{name} failed{where}: {notebook.error.splitlines()[-1 if not notebook.cell else 0][:300]}",
             evidence="\n".join(notebook.source.splitlines()[:12]),
-            fix=f"See {executed} in the run folder." + f" {outside}. {add_kernel}" * (not notebook.in_stack),
+            fix=see if notebook.in_stack else f"{see} {outside}. {add_kernel}",
         )
     if not notebook.is_done:
         return NOTEBOOK.left_open(f"{name} did not come to its end.")

@@ -22,7 +22,8 @@ def compare_paces(before: RunRecord, after: RunRecord) -> tuple[PaceChange, ...]
     allowance = LOOSE_ALLOWANCE if is_crowded(before.ranks) and is_crowded(after.ranks) else STEP_ALLOWANCE
     changes = [_change(what, old[what], new[what], allowance) for what in old if what in new]
     shared = list(zip(slowest_timings(before.ranks), slowest_timings(after.ranks), strict=False))
-    for earlier, later in shared[-1:] * (len(after.ranks) > 1):
+    if shared and len(after.ranks) > 1:
+        earlier, later = shared[-1]
         if earlier.pace and later.pace and earlier.bytes == later.bytes:
             what = f"an allreduce of {bytes_text(later.bytes)}"
             changes.append(_change(what, earlier.pace, later.pace, LOOSE_ALLOWANCE))

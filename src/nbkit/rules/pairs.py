@@ -4,13 +4,13 @@ from collections.abc import Iterator, Sequence, Sized
 from statistics import median
 
 from nbkit.model.finding import Check, Finding
-from nbkit.model.job import Pairs, PairTest
+from nbkit.model.pairs import Pairs, PairTest
 from nbkit.payload.pair_plan import Result, Standing, standing
 from nbkit.rules.wording import count, figure, listing
 
-BAD_NODE = Check("bad-node", ("network",))
-UNSURE = Check("bad-node-not-found", ("network",))
-BAD_LINK = Check("bad-link", ("network",))
+BAD_NODE = Check("bad-node", "A node is slow or broken with good partners.", ("network",))
+UNSURE = Check("bad-node-not-found", "Pairs did badly, but no node can be singled out.", ("network",))
+BAD_LINK = Check("bad-link", "Two nodes did badly together, though each is good with others.", ("network",))
 
 
 def standing_of(pairs: Pairs) -> Standing:

@@ -10,15 +10,18 @@ from nbkit.model.node import Node
 from nbkit.model.request import Request
 from nbkit.model.training import Plan
 from nbkit.payload.plan import ENGINES, lack, make_plan, script_plan
-from nbkit.rules.gpu import CPU_BUILD
+from nbkit.rules.cpu_builds import CPU_BUILD
 from nbkit.rules.resources import GPUS_ABSENT
 from nbkit.rules.wording import count, listing
 
-NO_ENGINE = Check("no-engine")
+NO_ENGINE = Check("no-engine", "The stack has nothing that nbkit can train with.")
 NO_NCCL = Check(
-    "horovod-without-nccl", ("horovod",), "https://github.com/horovod/horovod/blob/v0.28.1/docs/gpus.rst"
+    "horovod-without-nccl",
+    "On GPUs, Horovod would send gradients through the host.",
+    ("horovod",),
+    "https://github.com/horovod/horovod/blob/v0.28.1/docs/gpus.rst",
 )
-GPU_UNTESTED = Check("cuda-stack-without-gpu", ("gpu",))
+GPU_UNTESTED = Check("cuda-stack-without-gpu", "A CUDA stack ran on CPUs only.", ("gpu",))
 
 
 def plan_training(request: Request, node: Node, probe: Probe) -> Plan | None:

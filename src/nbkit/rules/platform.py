@@ -13,12 +13,18 @@ from nbkit.rules.wording import evidence, label, listing
 
 WRONG_PLATFORM = Check(
     "wrong-platform",
+    "The stack is for another operating system or CPU.",
     ("arch",),
     "https://docs.conda.io/projects/conda/en/latest/user-guide/concepts/packages.html",
 )
-NO_WHEEL = Check("no-wheel-for-arch", source="https://github.com/tensorflow/tensorflow/issues/30784")
+NO_WHEEL = Check(
+    "no-wheel-for-arch",
+    "The framework has no wheel for the node's CPU.",
+    source="https://github.com/tensorflow/tensorflow/issues/30784",
+)
 NO_TOOLKIT = Check(
     "no-cuda-for-arch",
+    "That CUDA was not released for the node's CPU.",
     ("arch", "cuda"),
     "https://github.com/spack/spack-packages/blob/develop/repos/spack_repo/builtin/packages/cuda/package.py",
 )

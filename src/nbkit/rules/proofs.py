@@ -11,13 +11,18 @@ from nbkit.rules.wording import count, listing
 
 CONCEPTS = "https://github.com/horovod/horovod/blob/v0.28.1/docs/concepts.rst"
 COLLECTIVES = {
-    name: Check(f"wrong-{name}", source=CONCEPTS) for name in ("allreduce", "broadcast", "allgather")
+    name: Check(f"wrong-{name}", f"One {name} of known values gave a wrong answer.", source=CONCEPTS)
+    for name in ("allreduce", "broadcast", "allgather")
 }
-NOT_LEVELLED = Check("weights-not-levelled", source=CONCEPTS)
-NOT_LEARNING = Check("not-learning")
-WEIGHTS_DIFFER = Check("weights-differ", source=CONCEPTS)
-OFF_REFERENCE = Check("differs-from-one-process")
-NOT_REACHED = Check("proofs-not-reached")
+NOT_LEVELLED = Check(
+    "weights-not-levelled", "A broadcast did not give every rank the first one's weights.", source=CONCEPTS
+)
+NOT_LEARNING = Check("not-learning", "The loss did not halve.")
+WEIGHTS_DIFFER = Check("weights-differ", "The ranks ended with different weights.", source=CONCEPTS)
+OFF_REFERENCE = Check(
+    "differs-from-one-process", "The weights are not those of one process on the whole batch."
+)
+NOT_REACHED = Check("proofs-not-reached", "The ranks stopped before some proofs.")
 
 LOSS_MUST_FALL_TO = 0.5  # of the first loss; a sound stack reaches about 0.12
 TRUST_NOTHING = "Trust no training on this stack and node. Try another node, then another MPI or NCCL build."
@@ -35,7 +40,8 @@ def judge_proofs(ranks: Sequence[Rank]) -> Iterator[Finding]:
     }
     yield from filter(None, proofs.values())
     missed = [name for name, finding in proofs.items() if not finding]
-    missed += ["the timings"] * (not all(rank.speed for rank in ranks))
+    if not all(rank.speed for rank in ranks):
+        missed.append("the timings")
     if missed:
         yield NOT_REACHED.left_open(
             f"Not tested, since the ranks stopped early: {listing(missed)}.", is_consequence=True

@@ -41,34 +41,32 @@ def with_remedy(finding: Finding, rule: Rule, case: Case, all_rules: Rule) -> Fi
     case = _essentials(case)
     before = _troubles(all_rules(case))
     # A toolkit can seldom move without the framework that is built for it.
-    tied = (
-        case.frameworks
-        if "cuda" in finding.components and not set(finding.components) & set(FRAMEWORKS)
-        else ()
-    )
+    at_fault = set(finding.components)
+    tied = case.frameworks if "cuda" in at_fault and at_fault.isdisjoint(FRAMEWORKS) else ()
     offers = []
     for name in (*finding.components, *tied):
         weighed = []
         for swap, changed in islice(_clearing(finding, rule, case, name), MOST_WEIGHED):
             brought = _troubles(all_rules(changed)) - before
-            if any(
-                status == "fail" and set(blamed) <= set(finding.components) for status, _, blamed in brought
-            ):
+            if any(status == "fail" and at_fault.issuperset(blamed) for status, _, blamed in brought):
                 continue  # the same parts, broken another way
             new = [status for status, *_ in brought]
             weighed.append(_Offer(new.count("fail"), new.count("warn"), swap))
             if not new:
                 break
         offers += sorted(weighed, key=lambda offer: offer.cost[:2])[:1]
-    if not offers:
-        return finding
+    return _with_offers(finding, offers) if offers else finding
+
+
+def _with_offers(finding: Finding, offers: list[_Offer]) -> Finding:
     offers.sort(key=lambda offer: (offer.cost, offer.moves_foundations))
     by_lines: dict[frozenset[Package], Swap] = {}  # one offer for the same lines is enough
     for offer in offers[:MOST_OFFERED]:
         if offer.cost == offers[0].cost:
             by_lines.setdefault(frozenset(offer.swap), offer.swap)
     swaps = {_instruction(swap): swap for swap in by_lines.values()}
-    fix = f"Use {', or '.join(swaps)}{'; other pins must then follow' * bool(offers[0].new_failures)}."
+    caveat = "; other pins must then follow" if offers[0].new_failures else ""
+    fix = f"Use {', or '.join(swaps)}{caveat}."
     if _OF_THE_NODE & set(finding.components):
         fix += f" Or {finding.fix[0].lower()}{finding.fix[1:]}"
     pins = (
@@ -114,8 +112,8 @@ def _troubles(findings: Iterable[Finding]) -> set[tuple[str, str, tuple[str, ...
 
 def _instruction(swap: Swap) -> str:
     pins = [new for new in swap.values() if new]
-    text = listing((new.origin.text + " unpinned" * (not new.spec) for new in pins), most=20)
+    text = listing((new.origin.text if new.spec else f"{new.origin.text} unpinned" for new in pins), most=20)
     for new in pins:
         if new.name == "torch" and new.build:
             text += f" (with --extra-index-url https://download.pytorch.org/whl/{new.build})"
-    return text + ", without the nvidia-* pins" * (len(pins) < len(swap))
+    return f"{text}, without the nvidia-* pins" if len(pins) < len(swap) else text

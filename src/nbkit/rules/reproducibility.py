@@ -1,44 +1,26 @@
 """Will the file give the same software next year, and for somebody else?"""
 
 import re
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from nbkit.knowledge.tables import tables
 from nbkit.model.finding import Check, Finding
-from nbkit.model.origin import Origin
-from nbkit.model.stack import Package
-from nbkit.model.versions import allowed
 from nbkit.rules.case import Case
-from nbkit.rules.components import joint_spec
-from nbkit.rules.wording import count, first_lines, listing
+from nbkit.rules.excerpts import lines_at
+from nbkit.rules.wording import count, listing
 
 REPEATABLE = "https://pip.pypa.io/en/stable/topics/repeatable-installs/"
-CONTRADICTION = Check("contradictory-pins", source=REPEATABLE)
-OPEN_PINS = Check("open-pins", source=REPEATABLE)
-UNVERIFIED = Check("unverified-source", source=REPEATABLE)
-LOCAL_PATH = Check("local-path", source=REPEATABLE)
-RETIRED_CHANNEL = Check("retired-channel")
+OPEN_PINS = Check("open-pins", "Some packages have no version pinned.", source=REPEATABLE)
+UNVERIFIED = Check(
+    "unverified-source", "A repository has no commit, or an archive no checksum.", source=REPEATABLE
+)
+LOCAL_PATH = Check(
+    "local-path", "The stack installs from a path that others will not have.", source=REPEATABLE
+)
+RETIRED_CHANNEL = Check("retired-channel", "A conda channel is no longer kept up.")
 
 _COMMIT = re.compile(r"(@|commit=|#|rev=)[0-9a-f]{7,40}\b")
 _REMOTE = re.compile(r"(?!file:|git\+file:)[\w+]+://|git\+\w+@")
-
-
-def judge_contradictions(case: Case) -> Iterator[Finding]:
-    same: dict[tuple[str, str], list[Package]] = defaultdict(list)
-    for package in case.stack.packages:
-        if package.spec and package.manager != "system":
-            same[package.name, package.manager].append(package)
-    components = {each.package.name: each.name for candidates in case.parts.values() for each in candidates}
-    for (name, _), packages in same.items():
-        is_pin = len(packages) == 1 and packages[0].version
-        if not is_pin and not case.is_installed and allowed(joint_spec(packages)).is_empty:
-            yield CONTRADICTION.failed(
-                f"No version of {name} satisfies all that the stack asks of it.",
-                components=(components[name],) if name in components else (),
-                evidence=_lines(package.origin for package in packages),
-                fix=f"Ask for one version: {listing((package.origin.text for package in packages), 'or')}.",
-            )
 
 
 def judge_reproducibility(case: Case) -> Iterator[Finding]:
@@ -55,7 +37,7 @@ def judge_reproducibility(case: Case) -> Iterator[Finding]:
         yield OPEN_PINS.warned(
             f"No version is pinned for {listing(each.name for each in first)}, so each install may differ.",
             components=tuple(each.name for each in components),
-            evidence=_lines(each.origin for each in first),
+            evidence=lines_at(each.origin for each in first),
             fix="Pin the versions that you have seen work.",
         )
     remote = [
@@ -66,7 +48,7 @@ def judge_reproducibility(case: Case) -> Iterator[Finding]:
     if remote:
         yield UNVERIFIED.warned(
             f"No commit or checksum is given for {count(len(remote), 'source')}, so the content can change.",
-            evidence=_lines(remote),
+            evidence=lines_at(remote),
             fix="Give each repository a commit, and each archive a checksum.",
         )
     local = [each.origin for each in stack.downloads if not _REMOTE.match(each.address)]
@@ -74,7 +56,7 @@ def judge_reproducibility(case: Case) -> Iterator[Finding]:
     if local:
         yield LOCAL_PATH.warned(
             f"The stack installs from {count(len(local), 'local path')}, which others will not have.",
-            evidence=_lines(local),
+            evidence=lines_at(local),
             fix="Name a released version, or a repository and commit.",
         )
     for row in tables().channels:
@@ -83,8 +65,4 @@ def judge_reproducibility(case: Case) -> Iterator[Finding]:
             for each in stack.channels
             if each.manager == "conda" and re.search(row.pattern, each.address)
         ]:
-            yield RETIRED_CHANNEL.warned(row.message, evidence=_lines(used), fix=row.fix, source=row.source)
-
-
-def _lines(origins: Iterable[Origin]) -> str:
-    return first_lines(dict.fromkeys(map(str, origins)), most=3)
+            yield RETIRED_CHANNEL.warned(row.message, evidence=lines_at(used), fix=row.fix, source=row.source)

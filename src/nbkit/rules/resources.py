@@ -11,13 +11,13 @@ from nbkit.model.request import Request
 from nbkit.rules.wording import count
 
 NCCL_TROUBLESHOOTING = "https://docs.nvidia.com/deeplearning/nccl/user-guide/docs/troubleshooting.html"
-DRIVER_UNUSABLE = Check("driver-unusable", ("driver",))
-GPUS_ABSENT = Check("gpus-absent", ("gpu",))
-NODES_ABSENT = Check("nodes-absent", ("slurm",))
-SHM_TOO_SMALL = Check("shm-too-small", ("shm",), NCCL_TROUBLESHOOTING)
-MEMORY_TOO_SMALL = Check("memory-too-small", ("memory",))
-DISK_NEARLY_FULL = Check("disk-nearly-full", ("disk",))
-MORE_RANKS_THAN_CORES = Check("more-ranks-than-cores")
+DRIVER_UNUSABLE = Check("driver-unusable", "The NVIDIA driver is installed, but errs or hangs.", ("driver",))
+GPUS_ABSENT = Check("gpus-absent", "The node has fewer GPUs than the run needs.", ("gpu",))
+NODES_ABSENT = Check("nodes-absent", "More nodes were asked for than can be had from here.", ("slurm",))
+SHM_TOO_SMALL = Check("shm-too-small", "/dev/shm has under 256 MiB free.", ("shm",), NCCL_TROUBLESHOOTING)
+MEMORY_TOO_SMALL = Check("memory-too-small", "The ranks may need more memory than there is.", ("memory",))
+DISK_NEARLY_FULL = Check("disk-nearly-full", "The cache's disk has under 2 GiB free.", ("disk",))
+MORE_RANKS_THAN_CORES = Check("more-ranks-than-cores", "Ranks share cores, so the timings mean little.")
 
 LEAST_SHM_MIB = 256  # Docker's default of 64 is the usual culprit
 LEAST_DISK_MIB = 2048  # the smallest bundled stack takes 1.5 GB
@@ -32,7 +32,7 @@ def judge_resources(nodes: Sequence[Node], request: Request) -> Iterator[Finding
             known = worst.get(finding.id)
             if not known or (finding.needs_attention and not known.needs_attention):
                 known = finding
-            hosts = (str(node.name),) * (finding.needs_attention and len(nodes) > 1)
+            hosts = (str(node.name),) if finding.needs_attention and len(nodes) > 1 else ()
             worst[finding.id] = replace(known, hosts=known.hosts + hosts)
     return iter(worst.values())
 
@@ -62,8 +62,7 @@ def _gpus(node: Node, request: Request) -> Iterator[Finding]:
             yield GPUS_ABSENT.left_open(
                 f"Asked for {count(request.gpus, 'GPU')}, but this node offers {len(node.gpus) or 'none'}.",
                 fix="Run on a GPU node (under Slurm, name its --partition, or use a job with "
-                f"--gres=gpu:{request.gpus}) "
-                "and check CUDA_VISIBLE_DEVICES, or leave out --gpus.",
+                f"--gres=gpu:{request.gpus}) and check CUDA_VISIBLE_DEVICES, or leave out --gpus.",
             )
         else:
             yield GPUS_ABSENT.passed(f"The node offers {count(len(node.gpus), 'GPU')}.")

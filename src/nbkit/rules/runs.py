@@ -12,14 +12,13 @@ from nbkit.model.run import RunRecord
 from nbkit.model.stack import Component, Package
 from nbkit.model.versions import spec_of, split_version
 from nbkit.readers.provided import UNSEEN
-from nbkit.rules.attendance import is_one_world
 from nbkit.rules.case import Case
 from nbkit.rules.comparison import compare, judge_comparison, judge_regressions
 from nbkit.rules.components import components_of
 from nbkit.rules.coverage import NO_HOROVOD
+from nbkit.rules.cpu_builds import CPU_BUILD
 from nbkit.rules.drift import judge_edits
 from nbkit.rules.fabric import judge_fabric
-from nbkit.rules.gpu import CPU_BUILD
 from nbkit.rules.headline import run_headline
 from nbkit.rules.health import judge_health
 from nbkit.rules.hosts import judge_differences, nodes_of
@@ -35,8 +34,9 @@ from nbkit.rules.resources import judge_drivers, judge_placement, judge_resource
 from nbkit.rules.setbacks import stoppage_of
 from nbkit.rules.stacks import judge_compatibility
 from nbkit.rules.training import judge_training
+from nbkit.rules.world import is_one_world
 
-NOT_TRAINED = Check("not-trained")
+NOT_TRAINED = Check("not-trained", "The training pass has not been run.")
 
 
 def assess_run(run: RunRecord, expect_training: bool = True) -> Assessment:
@@ -102,7 +102,8 @@ def _by_the_tables(run: RunRecord, nodes: Sequence[Node]) -> Iterator[Finding]:
         (node.arch, node.glibc, node.driver, frozenset(gpu.model for gpu in node.gpus or ())): node
         for node in nodes[::-1]
     }
-    judged = [target] if target else list(kinds.values()) or [Node()] * (run.placement != "here")
+    unseen = [] if run.placement == "here" else [Node()]
+    judged = [target] if target else list(kinds.values()) or unseen
     for finding in dict.fromkeys(
         each for node in judged for each in judge_compatibility(Case(stack, node, wants_gpu))
     ):

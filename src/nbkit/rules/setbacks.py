@@ -3,19 +3,19 @@
 from nbkit.model.finding import Check, Finding
 from nbkit.model.run import RunRecord, Setback
 from nbkit.rules.blame import whereabouts
+from nbkit.rules.excerpts import last_lines
 from nbkit.rules.jobs import judge_job
-from nbkit.rules.wording import last_lines
 
-UNSOLVABLE = Check("stack-unsolvable")
-OFFLINE = Check("no-network", ("network",))
-BUILD_FAILED = Check("pip-install-failed")
-INSTALL_FAILED = Check("install-stopped")
-WRONG_HASH = Check("wrong-checksum")
-DEADLINE = Check("deadline-passed")
-INTERRUPTED = Check("interrupted")
-ABANDONED = Check("run-not-finished")
-DISK_FULL = Check("disk-full", ("disk",))
-NOTEBOOK_FAILED = Check("notebook-failed")
+UNSOLVABLE = Check("stack-unsolvable", "No set of packages satisfies the stack.")
+OFFLINE = Check("no-network", "The stack is not installed, and its packages cannot be reached.", ("network",))
+BUILD_FAILED = Check("pip-install-failed", "pip could not build or install its part.")
+INSTALL_FAILED = Check("install-stopped", "The install broke off, as on a full disk.")
+WRONG_HASH = Check("wrong-checksum", "A package is not the file that was locked.")
+DEADLINE = Check("deadline-passed", "The run took longer than `--timeout`.")
+INTERRUPTED = Check("interrupted", "The run was interrupted or cancelled.")
+ABANDONED = Check("run-not-finished", "nbkit was killed, or is still at work.")
+DISK_FULL = Check("disk-full", "The run folder's disk is full or over its quota.", ("disk",))
+NOTEBOOK_FAILED = Check("notebook-failed", "One of the run's notebooks stopped on an error of its own.")
 
 _MOST_LINES = 15
 

@@ -8,8 +8,8 @@ from nbkit.model.training import Plan, Rank, scaling_efficiency
 from nbkit.rules.blame import blame, naming
 from nbkit.rules.wording import figure
 
-STRAGGLER = Check("straggler")
-POOR_SCALING = Check("poor-scaling")
+STRAGGLER = Check("straggler", "One rank computes a step much more slowly than the others.")
+POOR_SCALING = Check("poor-scaling", "With `--size large`, the ranks' efficiency is under 60%.")
 
 STRAGGLES_AT = {"gpu": 1.25, "cpu": 1.75}  # times the usual; cores share caches, and are shared with others
 NOISE_SECONDS = 0.005  # a turn of the operating system's scheduler
@@ -33,11 +33,10 @@ def _straggler(plan: Plan, ranks: Sequence[Rank]) -> Finding:
     slowest = max(seconds.values())
     if slow := [rank for rank in ranks if seconds[rank.number] > limit]:
         return STRAGGLER.warned(
-            f"{naming(slow, with_hosts=True, capital=True)} took {slowest / usual:.1f} times as long as "
-            "the others to "
-            f"compute a step ({figure(slowest * 1000)} ms, not {figure(usual * 1000)}), and all must "
-            "wait for that.",
-            components=("gpu",) * (plan.device == "gpu"),
+            f"{naming(slow, with_hosts=True, capital=True)} took {slowest / usual:.1f} times as long as the "
+            f"others to compute a step ({figure(slowest * 1000)} ms, not {figure(usual * 1000)}), and all "
+            "must wait for that.",
+            components=("gpu",) if plan.device == "gpu" else (),
             fix="Look there for another process on its cores or GPU, or for a hot GPU. Or leave that "
             "node out.",
             **blame(slow),

@@ -35,7 +35,8 @@ def _for_pip(old: Package, component: str, choice: Choice) -> Package:
         name = re.sub(r"(-cu|-cuda)\d+(mkl)?", rf"\g<1>{tag if component == 'mxnet' else major}", name)
         name = name.removesuffix("-cu13") if component == "cuda" else name
         extras = tuple(re.sub(r"(?<=cuda)1\d", major, extra) for extra in extras)
-        constraint += f"+cu{tag}" * (name.startswith("torch") and choice.exact)
+        if name.startswith("torch") and choice.exact:
+            constraint += f"+cu{tag}"
     text = f"{name}[{','.join(extras)}]{constraint}" if extras else f"{name}{constraint}"
     return constrained(name, constraint, "pip", replace(old.origin, text=text), extras=extras)
 
@@ -52,5 +53,5 @@ def _for_conda(old: Package, component: str, choice: Choice) -> Package:
 
 def _in_words(old: Package, component: str, choice: Choice) -> Package:
     build = f"cuda{series(choice.cuda)}" if choice.cuda and component != "cuda" else ""
-    text = f"{NAMES[component]} {choice.version}{f'+{build}' * bool(build)}"
+    text = f"{NAMES[component]} {choice.version}{f'+{build}' if build else ''}"
     return constrained(component, choice.constraint, "system", replace(old.origin, text=text), build=build)

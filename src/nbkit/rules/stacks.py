@@ -1,26 +1,27 @@
 """Judges a stack against a node, from the tables alone."""
 
 from collections.abc import Iterator, Sequence
-from typing import get_args
 
 from msgspec.structs import replace
 
 from nbkit.model.assessment import Assessment
-from nbkit.model.finding import Finding, Verdict, worst_first
+from nbkit.model.finding import VERDICTS, Finding, worst_first
 from nbkit.rules.case import Case
 from nbkit.rules.components import components_of
+from nbkit.rules.contradictions import judge_contradictions
 from nbkit.rules.coverage import judge_coverage, judge_retired
+from nbkit.rules.cpu_builds import judge_cpu_builds
 from nbkit.rules.cuda import judge_framework_cuda, judge_library_cuda, judge_suffixes, judge_two_cudas
 from nbkit.rules.driver import judge_driver
 from nbkit.rules.fabric import judge_fabric
-from nbkit.rules.gpu import judge_device, judge_kernels
+from nbkit.rules.gpu import judge_kernels
 from nbkit.rules.headline import check_headline
 from nbkit.rules.health import judge_health
 from nbkit.rules.limits import judge_limits
 from nbkit.rules.mpi import judge_two_mpis
 from nbkit.rules.platform import judge_availability, judge_platform
 from nbkit.rules.remedies import Rule, with_remedy
-from nbkit.rules.reproducibility import judge_contradictions, judge_reproducibility
+from nbkit.rules.reproducibility import judge_reproducibility
 
 # Causes before their consequences. True where other pins can mend what the rule finds.
 _RULES: dict[Rule, bool] = {
@@ -30,7 +31,7 @@ _RULES: dict[Rule, bool] = {
     judge_contradictions: False,
     judge_two_cudas: False,
     judge_two_mpis: False,
-    judge_device: False,
+    judge_cpu_builds: False,
     judge_kernels: True,
     judge_driver: True,
     judge_framework_cuda: True,
@@ -76,7 +77,7 @@ def assess_together(results: Sequence[Assessment]) -> Assessment:
         for result in results
         for finding in result.findings
     )
-    worst = min(results, key=lambda result: get_args(Verdict).index(result.verdict))
+    worst = min(results, key=lambda result: VERDICTS.index(result.verdict))
     verdicts = ", ".join(f"{result.stack.variant} {result.verdict}" for result in results)
     cause = (
         "Nothing was installed or run."

@@ -5,32 +5,24 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from nbkit.model.finding import Finding
-from nbkit.model.run import RunRecord
+from nbkit.model.run import TRAINING_LOG, RunRecord
 from nbkit.model.training import Launch
-from nbkit.rules.attendance import is_one_world, judge_attendance
+from nbkit.rules.attendance import judge_attendance
 from nbkit.rules.bandwidth import judge_sweep
 from nbkit.rules.devices import judge_devices
 from nbkit.rules.gradients import judge_gradients
-from nbkit.rules.hangs import judge_hang
 from nbkit.rules.keras import judge_keras
 from nbkit.rules.libraries import judge_libraries
 from nbkit.rules.links import is_crowded
 from nbkit.rules.proofs import NOT_LEARNING, NOT_REACHED, OFF_REFERENCE, WEIGHTS_DIFFER, judge_proofs
 from nbkit.rules.speed import judge_speed
+from nbkit.rules.world import is_one_world
 
 
 def judge_training(run: RunRecord, launch: Launch, was_stopped: bool) -> Iterator[Finding]:
-    """`was_stopped` is when something outside, such as Slurm, has ended the ranks."""
     ranks = run.ranks
     yield from judge_devices(launch.plan, ranks)
-    attendance = list(judge_attendance(launch, ranks, run.logs.get("logs/training.log", ""), was_stopped))
-    yield from attendance
-    if (
-        launch.ending == "hang"
-        and not was_stopped
-        and not any(finding.needs_attention for finding in attendance)
-    ):
-        yield judge_hang(launch, ranks)
+    yield from judge_attendance(launch, ranks, run.logs.get(TRAINING_LOG, ""), was_stopped)
     yield from judge_libraries(ranks)
     if not is_one_world(launch, ranks):
         yield NOT_REACHED.left_open(

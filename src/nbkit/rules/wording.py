@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from itertools import groupby, pairwise
+from itertools import groupby
 
 from nbkit.model.stack import Component
 from nbkit.model.versions import within
@@ -43,7 +43,7 @@ def evidence(*components: Component) -> str:
 
 
 def count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"
+    return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
 
 
 def listing(items: Iterable[object], last_word: str = "and", most: int = 8) -> str:
@@ -61,7 +61,7 @@ def rank_numbers(numbers: Iterable[int]) -> str:
         for _, run in groupby(enumerate(ordered), lambda pair: pair[1] - pair[0])
     )
     parts = (part for run in runs for part in ([f"{run[0]}-{run[-1]}"] if len(run) > 2 else run))
-    return f"rank{'s' * (len(ordered) > 1)} {listing(parts)}"
+    return f"{'ranks' if len(ordered) > 1 else 'rank'} {listing(parts)}"
 
 
 def figure(value: float) -> str:
@@ -73,26 +73,8 @@ def bytes_text(size: int) -> str:
     return f"{size / 1024**power:g} {('B', 'KiB', 'MiB', 'GiB')[power]}"
 
 
-def main_stack(dump: str, most: int = 8) -> str:
-    """Of the threads that faulthandler lists, the main one is last."""
-    threads = [re.findall(r"^ +(File .*)", thread, re.MULTILINE) for thread in dump.split("\n\n")]
-    frames = "\n".join(next(filter(None, reversed(threads)), [])[:most])
-    return re.sub(r'(?<=File ").*/(site-packages|payload)/', "", frames)
-
-
-def first_lines(items: Iterable[object], most: int = 8) -> str:
-    """A line for each, and a count of those that are left out."""
-    lines = list(map(str, items))
-    return "\n".join([*lines[:most], *[f"and {len(lines) - most} more"] * (len(lines) > most)])
-
-
-def last_lines(text: str, most: int = 1) -> str:
-    return "\n".join([line for line in text.splitlines() if line.strip()][-most:])
-
-
-def exception_of(traceback: str) -> str:
-    """The line that names the exception. Its message can go on for paragraphs after it."""
-    lines = traceback.strip().splitlines() or [""]
-    after_frames = [line for before, line in pairwise(lines) if before[:1] == " " and line[:1].strip()]
-    named = [line for line in after_frames if re.match(r"[\w.]+(: |$)", line)]
-    return (named or lines)[-1].strip()[:300]
+def size_text(size: float) -> str:
+    """Bytes in the decimal units that downloads are quoted in."""
+    if size >= 1e9:
+        return f"{size / 1e9:.1f} GB"
+    return f"{size / 1e6:.0f} MB" if size >= 1e6 else f"{size / 1e3:.0f} kB"

@@ -4,7 +4,6 @@ import hashlib
 import shutil
 from collections.abc import Mapping
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from msgspec.structs import replace
@@ -65,7 +64,4 @@ def _start(code: str, stack: str | None, options: Mapping[str, Any], target: str
     run, text = prepare_run(stack, options, Target(target)), code.encode(errors="replace")
     script = OwnFile(str(Path.cwd() / _NAME), hashlib.sha256(text).hexdigest(), str(Path.cwd()))
     run = replace(run, request=replace(run.request, script=_NAME), script=script, skips_proofs=True)
-    with TemporaryDirectory() as scratch:
-        Path(scratch, "script").mkdir()
-        Path(scratch, "script", _NAME).write_bytes(text)
-        return start_run(run, None, own_files_in=RunFolder(Path(scratch)))
+    return start_run(run, None, script=text)

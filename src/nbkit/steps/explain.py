@@ -25,7 +25,7 @@ def explain_logs(names: Sequence[str], strict: bool) -> Judgement:
                 with _opened(name) as stream:
                     log.read("(input)" if name == "-" else name, stream, progress.update)
             except (OSError, EOFError, zlib.error) as error:
-                hint = "; for a run folder, use `nbkit report`" * Path(name, "run.json").is_file()
+                hint = "; for a run folder, use `nbkit report`" if Path(name, "run.json").is_file() else ""
                 raise InputError(f"{name}: {getattr(error, 'strerror', None) or error}{hint}") from None
     return judge_log(log, strict)
 

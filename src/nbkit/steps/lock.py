@@ -68,8 +68,9 @@ def write_lock(
     findings = worst_first(judge_lock(lock.stack, lock.recipe, lock.edits, described))
     hashed = [each.manager for each in lock.recipe.locked if each.has_hash]
     locked = listing(count(hashed.count(manager), f"{manager} package") for manager in dict.fromkeys(hashed))
-    rest = " Not everything could be locked." * any(each.id == UNLOCKED.id for each in findings)
-    headline = f"Locked {locked} for {lock.platform}, with hashes.{rest}"
+    headline = f"Locked {locked} for {lock.platform}, with hashes."
+    if any(each.id == UNLOCKED.id for each in findings):
+        headline += " Not everything could be locked."
     return path, Judgement(deciding_sentence(findings, strict) + headline, findings, strict)
 
 

@@ -2,7 +2,7 @@
 
 import getpass
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from datetime import datetime
 from functools import cache
@@ -35,7 +35,11 @@ _FOR_THE_QUEUE = ("partition", "account", "walltime", "sbatch")
 
 
 def prepare_run(
-    stack: str | None, options: Mapping[str, Any], target: Target, is_usual: bool = True
+    stack: str | None,
+    options: Mapping[str, Any],
+    target: Target,
+    is_usual: bool = True,
+    here: Callable[[], Node] | None = None,
 ) -> RunRecord:
     """Bad input is refused here, before anything is written. Only a usual run takes the settings' target."""
     given, defaults = _given(options), _given(msgspec.to_builtins(settings().defaults))
@@ -44,7 +48,7 @@ def prepare_run(
     target = replace(target, target=target.target or (usual_target if is_usual else None))
     baseline = _baseline(Request(baseline=given.get("baseline")).baseline)
     request = Request(**defaults | _share_of_allocation(given) | _as_in(baseline, given) | given)
-    described, here = described_node(target), cache(probe_node)
+    described, here = described_node(target), here or cache(probe_node)
     placement = place(request, any(name in given for name in _FOR_THE_QUEUE), lambda: len(here().gpus or ()))
     if request.detach and placement != "queue":
         raise InputError("detach submits a job, and there is no sbatch here")
@@ -109,15 +113,13 @@ def _share_of_allocation(given: Mapping[str, Any]) -> dict[str, Any]:
     return {"nodes": next(fitting, nodes)}
 
 
-def start_run(run: RunRecord, out: Path | None, own_files_in: RunFolder | None = None) -> RunFolder:
+def start_run(run: RunRecord, out: Path | None, **contents: bytes) -> RunFolder:
+    """`contents` are those of a `script` or `notebook` that is not at its recorded path."""
     if run.placement != "here" and not str((out or Path()).resolve()).isprintable():
         raise InputError("a job cannot use a folder with a line break or control character in its path")
     folder = RunFolder.create(out, run.stack.name)
-    for kind, file in (("script", run.script), ("notebook", run.notebook)):
-        if file:
-            folder.keep_copy(
-                kind, file, own_files_in.path / kind / file.name if own_files_in else Path(file.path)
-            )
+    for kind, file in run.own_files.items():
+        folder.keep_copy(kind, file, contents[kind] if kind in contents else Path(file.path).read_bytes())
     folder.save(run)
     return folder
 
@@ -133,9 +135,8 @@ def join_run(folder: RunFolder, stack: str | None, options: Mapping[str, Any], t
     """Whatever is asked for now must be what that run was started with."""
     run = folder.load_notes()
     differing = [name for name, value in _given(options).items() if getattr(run.request, name) != value]
-    if stack not in (None, run.stack.path) and os.path.realpath(find_stack(str(stack))) != os.path.realpath(
-        run.stack.path
-    ):
+    named = run.stack.path if stack in (None, run.stack.path) else find_stack(str(stack))
+    if os.path.realpath(named) != os.path.realpath(run.stack.path):
         differing.append("stack")
     if target not in (None, run.target.target):
         differing.append("target")

@@ -13,7 +13,8 @@ from nbkit.environments.provide import provide
 from nbkit.launch import cluster, local
 from nbkit.launch.node_probe import probe_node
 from nbkit.launch.notebook import execute_notebook
-from nbkit.launch.payload import Stuck, relaying_script
+from nbkit.launch.payload import Stuck
+from nbkit.launch.relay import relaying_script
 from nbkit.model.errors import InputError
 from nbkit.model.node import Node, Target
 from nbkit.model.run import RunRecord, Setback

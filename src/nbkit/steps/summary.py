@@ -19,7 +19,7 @@ from nbkit.report.summary import Summary
 from nbkit.rules.runs import assess_run
 from nbkit.store.run_folder import RunFolder
 
-UNREADABLE = Check("run-unreadable")
+UNREADABLE = Check("run-unreadable", "A run folder is damaged.")
 
 
 def summary(*runs: str | os.PathLike[str]) -> Summary:

@@ -1,6 +1,5 @@
 """All stacks at hand, each judged against one node, for a person to choose from."""
 
-import itertools
 import os
 from functools import cached_property
 from pathlib import Path, PureWindowsPath
@@ -15,11 +14,11 @@ from nbkit.model.errors import InputError
 from nbkit.model.node import Node, Target
 from nbkit.readers.stacks import read_stacks
 from nbkit.rules.stacks import assess_together
+from nbkit.rules.wording import size_text
 from nbkit.steps.check import assess_variants
 from nbkit.steps.target import described_node
-from nbkit.store.run_folder import folder_name
+from nbkit.store.run_folder import folder_name, numbered
 from nbkit.store.settings import settings
-from nbkit.system.progress import size_text
 
 UPLOADS = Path("nbkit-uploads")
 
@@ -67,7 +66,7 @@ class Survey:
     def keep_upload(self, name: str, content: bytes) -> str:
         """Gives its path. It replaces no other file, and is not kept if it is no stack."""
         wanted = Path(folder_name(PureWindowsPath(name).name).lstrip(".-") or "stack")
-        paths = (UPLOADS / f"{wanted.stem}{f'-{n}' * (n > 1)}{wanted.suffix}" for n in itertools.count(1))
+        paths = (UPLOADS / wanted.with_stem(stem) for stem in numbered(wanted.stem, "-"))
         path = next(each for each in paths if not os.path.lexists(each) or each.read_bytes() == content)
         UPLOADS.mkdir(exist_ok=True)
         path.write_bytes(content)

@@ -6,14 +6,13 @@ from typing import Any
 import msgspec
 
 from nbkit.model.environment import Probe
-from nbkit.model.job import Pairs
 from nbkit.model.node import Node
 from nbkit.model.own_work import NotebookPass, ScriptPass
+from nbkit.model.pairs import Pairs
 from nbkit.model.training import Launch, Rank
 from nbkit.payload.files import read
 from nbkit.payload.journal import Facts, read_journal
-from nbkit.payload.minder import read_minded
-from nbkit.payload.stack import read_probe
+from nbkit.payload.read_back import read_minded, read_probe
 from nbkit.store.nccl_log import read_nccl_log
 from nbkit.store.secrets import Redactor
 
@@ -29,7 +28,7 @@ def read_evidence(run: Path) -> dict[str, Any]:
 
     def one_pass(folder: Path) -> dict[str, Any]:
         paths = [*sorted(folder.glob("logs/*.log")), *sorted(folder.glob("ranks/*.nccl"))]
-        logs = {str(path.relative_to(folder)): redactor.text(_start_of(path)) for path in paths}
+        logs = {path.relative_to(folder).as_posix(): redactor.text(_start_of(path)) for path in paths}
         journals = (_rank_facts(path, logs) for path in sorted(folder.glob("ranks/*.jsonl")))
         ranks = filter(None, (typed(facts, Rank, "host") for facts in journals))
         return {

@@ -1,12 +1,12 @@
 """The folder that holds all facts, logs, notebooks and reports of one run."""
 
+import hashlib
 import itertools
 import json
 import os
 import re
-import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -18,7 +18,6 @@ from nbkit.model.errors import InputError
 from nbkit.model.own_work import OwnFile
 from nbkit.model.run import RunRecord, Setback
 from nbkit.payload.lease import Lease
-from nbkit.store.checksums import file_sha256
 from nbkit.store.evidence import read_evidence
 from nbkit.store.files import write_atomically
 from nbkit.store.places import runs_folder
@@ -74,11 +73,12 @@ class RunFolder:
         if record.baseline:
             self._write("baseline.json", asdict(record.baseline))
 
-    def keep_copy(self, kind: str, file: OwnFile, source: Path) -> None:
+    def keep_copy(self, kind: str, file: OwnFile, content: bytes) -> None:
         """Of the user's script or notebook."""
+        if hashlib.sha256(content).hexdigest() != file.sha256:
+            raise InputError(f"{file.name} has been changed this very moment; try again")
         (self.path / kind).mkdir()
-        if file_sha256(shutil.copyfile(source, self.path / kind / file.name)) != file.sha256:
-            raise InputError(f"{source} has been changed this very moment; try again")
+        (self.path / kind / file.name).write_bytes(content)
         if kind == "script":
             self._write("script/script.json", asdict(file))
 
@@ -136,15 +136,17 @@ def folder_name(text: str) -> str:
     return re.sub(r"[^\w.-]+", "-", text)[:60]
 
 
+def numbered(name: str, separator: str) -> Iterator[str]:
+    """Names to try, until one is free."""
+    yield name
+    yield from (f"{name}{separator}{number}" for number in itertools.count(2))
+
+
 def new_folder(stack_name: str) -> Path:
-    stem = f"{datetime.now():%Y%m%d-%H%M%S}-{folder_name(stack_name)}"
     runs = runs_folder()
     runs.mkdir(parents=True, exist_ok=True)
-    for attempt in itertools.count(1):
-        path = runs / (stem if attempt == 1 else f"{stem}-{attempt}")
-        try:
-            path.mkdir()
-        except FileExistsError:
-            continue
-        break
-    return path
+    for name in numbered(f"{datetime.now():%Y%m%d-%H%M%S}-{folder_name(stack_name)}", "-"):
+        with suppress(FileExistsError):
+            (runs / name).mkdir()
+            break
+    return runs / name

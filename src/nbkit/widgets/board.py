@@ -8,7 +8,6 @@ import ipywidgets as widgets
 
 from nbkit.batch.background import start_in_background
 from nbkit.batch.copies import notebook_to_run
-from nbkit.launch.node_probe import probe_node
 from nbkit.launch.slurm import partitions
 from nbkit.model.node import Target
 from nbkit.report.commands import papermill_command, run_command
@@ -33,7 +32,7 @@ def dashboard(
 class _Dashboard(widgets.VBox):  # type: ignore[misc]
     def __init__(self, picker: StackPicker) -> None:
         self._picker, self._deaf_until = picker, 0.0
-        self._form = RunForm(len(probe_node().gpus or ()), partitions())
+        self._form = RunForm(len(picker._survey.here.gpus or ()), partitions())
         self._monitor = Monitor(on_end=self._refresh)
         self._commands, self._errors, self._list = widgets.HTML(), Errors(), styled(widgets.VBox(), "list")
         self._start = styled(widgets.Button(description="Run", icon="play"), "primary")

@@ -8,6 +8,7 @@ import traitlets
 from nbkit.model.job import Partition
 from nbkit.model.request import MOST_RANKS
 from nbkit.payload.plan import ENGINES, FAULTS
+from nbkit.rules.wording import count
 from nbkit.widgets.parts import show_if, styled
 
 
@@ -22,7 +23,7 @@ class RunForm(widgets.HBox):  # type: ignore[misc]
         self._ranks = _number("Ranks", gpus_here or 2, least=1)
         self._gpus = _number("GPUs a node", gpus_here, least=0)
         self._nodes = _number("Nodes", 1, least=1)
-        places = [("None: run here", ""), *((str(each), each.name) for each in partitions)]
+        places = [("None: run here", ""), *((_label(each), each.name) for each in partitions)]
         self._partition = styled(_choice("Partition", places), "wide")
         self._account = widgets.Text(description="Account", placeholder="Your usual one")
         self._engine = _choice("Engine", [("The stack's first", ""), *((each, each) for each in ENGINES)])
@@ -69,6 +70,12 @@ class RunForm(widgets.HBox):  # type: ignore[misc]
             )
 
         return max(self._partitions.values(), key=merit).name
+
+
+def _label(partition: Partition) -> str:
+    gpus = f" of {count(partition.gpus, 'GPU')}" if partition.gpus else ""
+    limit = f", up to {partition.time_limit}" if partition.time_limit[:1].isdigit() else ""
+    return f"{partition.name} ({count(partition.nodes, 'node')}{gpus}{limit})"
 
 
 def _number(label: str, value: int, least: int) -> widgets.BoundedIntText:

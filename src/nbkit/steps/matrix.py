@@ -3,8 +3,10 @@
 import itertools
 import math
 from collections.abc import Mapping, Sequence
+from functools import cache
 from typing import Any
 
+from nbkit.launch.node_probe import probe_node
 from nbkit.model.errors import InputError
 from nbkit.model.node import Target
 from nbkit.model.run import RunRecord
@@ -24,14 +26,13 @@ def prepare_cells(
     axes: list[list[Any]] = [list(dict.fromkeys(axis)) or [None] for axis in (stacks, engines, ranks)]
     if math.prod(map(len, axes)) > MOST_CELLS:
         raise InputError(f"a matrix may have {MOST_CELLS:,} cells at most")
-    return [
-        prepare_run(
-            stack,
-            {**options, "engine": engine, "ranks": size, **(_shape(size, options) if len(ranks) > 1 else {})},
-            target,
+    here, cells = cache(probe_node), []
+    for stack, engine, size in itertools.product(*axes):
+        shape = _shape(size, options) if len(ranks) > 1 else {}
+        cells.append(
+            prepare_run(stack, {**options, "engine": engine, "ranks": size, **shape}, target, here=here)
         )
-        for stack, engine, size in itertools.product(*axes)
-    ]
+    return cells
 
 
 def _shape(ranks: int, options: Mapping[str, Any]) -> dict[str, int]:

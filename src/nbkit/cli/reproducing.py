@@ -15,12 +15,12 @@ from nbkit.cli.options import (
     GpuModelOption,
     OutOption,
     PartitionOption,
+    RunArgument,
     SbatchOption,
     StrictOption,
     TargetOption,
     WalltimeOption,
 )
-from nbkit.cli.results import RunArgument, conclude, stopped_by_install
 from nbkit.model.errors import InputError
 
 
@@ -38,19 +38,17 @@ def lock(
     format: FormatOption = Format.text,
 ) -> None:
     """Pin every package to one file and its hash."""
-    from nbkit.model.finding import EXIT_CODES
+    from nbkit.cli.output import conclude, stopped_by_install
     from nbkit.model.node import Target
-    from nbkit.report.as_json import json_text, judgement_object
-    from nbkit.report.terminal import plain, show, verdict_lines
+    from nbkit.report.as_json import judgement_object
+    from nbkit.report.terminal import plain, verdict_lines
     from nbkit.steps.lock import write_lock
 
     with stopped_by_install(stack):
         path, judgement = write_lock(stack, Target(target, arch, driver, gpu_model), out, force, strict)
     if format is Format.json:
-        print(json_text({**judgement_object(judgement), "lock": str(path.absolute())}), end="")
-    else:
-        show([*verdict_lines(judgement)[:-1], plain(f"Lock: {path}")])
-    raise typer.Exit(EXIT_CODES[judgement.verdict])
+        conclude(judgement.verdict, {**judgement_object(judgement), "lock": str(path.absolute())})
+    conclude(judgement.verdict, [*verdict_lines(judgement)[:-1], plain(f"Lock: {path}")])
 
 
 def reproduce(
@@ -69,9 +67,11 @@ def reproduce(
     """Rebuild a run's environment, repeat the run, and compare the two."""
     from tempfile import TemporaryDirectory
 
+    from nbkit.cli.output import conclude_run
     from nbkit.report.terminal import plain, show
+    from nbkit.steps.disclosure import disclosure
     from nbkit.steps.jobs import existing_run
-    from nbkit.steps.repeat import disclosure, prepare_repeat, start_repeat
+    from nbkit.steps.repeat import prepare_repeat, start_repeat
 
     queue = dict(
         partition=partition, account=account, walltime=walltime, sbatch=" ".join(sbatch or ()) or None
@@ -83,11 +83,12 @@ def reproduce(
         raise InputError("nothing was installed or run; to go ahead, answer y or give --yes")
     from nbkit.batch.notebooks import carry_out
 
-    conclude(carry_out(start_repeat(repeat, out)), format)
+    conclude_run(carry_out(start_repeat(repeat, out)), format)
 
 
 def _agrees() -> bool:
     print("Go ahead? [y/N] ", end="", file=sys.stderr, flush=True)
     answer = sys.stdin.readline() if sys.stdin else ""
-    print(end="\n" * (not answer.endswith("\n")), file=sys.stderr)
+    if not answer.endswith("\n"):
+        print(file=sys.stderr)
     return answer.strip().lower() in ("y", "yes")

@@ -1,0 +1,63 @@
+"""How a command ends: its result on standard output, and its verdict as the exit code."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, NoReturn
+
+import typer
+from rich.text import Text
+
+from nbkit.model.finding import EXIT_CODES, verdict_of
+from nbkit.report.as_json import json_text, report_object
+from nbkit.report.terminal import finding_lines, plain, show, verdict_lines
+
+if TYPE_CHECKING:
+    from nbkit.report.summary import Summary
+    from nbkit.store.run_folder import RunFolder
+
+
+Result = str | dict[str, object] | Iterable[Text]
+
+
+def conclude(verdict: str, result: Result, page: Path | None = None) -> NoReturn:
+    """A text or an object is for a program, so the pointer to the page is kept out of it."""
+    is_for_program = isinstance(result, str | dict)
+    if isinstance(result, str | dict):
+        print(result if isinstance(result, str) else json_text(result), end="")
+    else:
+        show(result)
+    if page and page.exists():
+        show([plain(f"Report: {page}")], stderr=is_for_program)
+    raise typer.Exit(EXIT_CODES[verdict])
+
+
+def conclude_run(folder: "RunFolder", format: str) -> NoReturn:
+    from nbkit.rules.runs import assess_run
+
+    assessment = assess_run(folder.load())
+    result = report_object(assessment) if format == "json" else verdict_lines(assessment)
+    conclude(assessment.verdict, result, folder.path / "report.html")
+
+
+def conclude_summary(summary: "Summary", format: str, page: Path | None = None) -> NoReturn:
+    forms: dict[str, Callable[[], Result]] = {
+        "text": summary._lines,
+        "json": summary.to_dict,
+        "html": summary.to_html,
+        "csv": summary.to_csv,
+    }
+    conclude(summary.verdict, forms[format](), page)
+
+
+@contextmanager
+def stopped_by_install(stack: str) -> Iterator[None]:
+    from nbkit.environments.install import InstallError
+    from nbkit.rules.setbacks import judge_setback
+
+    try:
+        yield
+    except InstallError as error:
+        finding = judge_setback(error.setback, stack)
+        show(finding_lines(finding), stderr=True)
+        raise typer.Exit(EXIT_CODES[verdict_of((finding,), strict=False)]) from None

@@ -1,0 +1,19 @@
+"""The tests of a job's nodes in pairs."""
+
+from msgspec import Struct
+
+from nbkit.model.node import Node
+
+
+class PairTest(Struct, frozen=True):
+    round: int
+    hosts: tuple[str, str]
+    gb_s: float | None  # bus bandwidth
+    trouble: str | None = None
+
+
+class Pairs(Struct, frozen=True):
+    hosts: tuple[str, ...]
+    tests: tuple[PairTest, ...] = ()
+    nodes: tuple[Node, ...] = ()
+    is_over: bool = False

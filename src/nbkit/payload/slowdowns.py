@@ -1,0 +1,16 @@
+"""Why a GPU's clocks can be held down. Idleness, the power cap and settings are normal, and left out."""
+
+from typing import NamedTuple
+
+
+class Slowdown(NamedTuple):
+    bit: int  # in NVML's mask
+    cause: str
+
+
+SLOWDOWNS = {  # under nvidia-smi's names
+    "hw_slowdown": Slowdown(0x08, "a hardware slowdown"),
+    "sw_thermal_slowdown": Slowdown(0x20, "heat"),
+    "hw_thermal_slowdown": Slowdown(0x40, "heat"),
+    "hw_power_brake_slowdown": Slowdown(0x80, "the power supply's brake"),
+}
