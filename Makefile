@@ -30,13 +30,7 @@ lint: .venv/.dev
 	$(BIN)/lint-imports
 
 bench: .venv/.dev
-	$(BIN)/python benchmarks/warm_run.py
-	$(BIN)/python benchmarks/check_time.py
-	$(BIN)/python benchmarks/allreduce.py
-	$(BIN)/python benchmarks/explain_time.py
-	$(BIN)/python benchmarks/summary_time.py
-	$(BIN)/python benchmarks/gate.py
-	$(BIN)/python benchmarks/binder_memory.py
+	$(BIN)/python -m benchmarks $(ARGS)
 
 docs: .venv/.runtime
 	$(BIN)/python -m nbkit.report.schema >docs/report.schema.json

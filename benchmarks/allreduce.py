@@ -3,16 +3,16 @@
 import json
 import os
 import subprocess
-import sys
 import tempfile
-from pathlib import Path
+from collections.abc import Iterator
 from statistics import fmean
 
+from benchmarks.measuring import NBKIT, ROOT, Figure
+
 ROUNDS = 9
-NBKIT = [sys.executable, "-m", "nbkit"]
 STACKS = {
     "horovod-tensorflow": "horovod-cpu",
-    "torch-ddp": str(Path(__file__).resolve().parent.parent / "tests/stacks/horovod-torch.yml"),
+    "torch-ddp": str(ROOT / "tests/stacks/horovod-torch.yml"),
 }
 SET_UP = {
     "horovod-tensorflow": """
@@ -49,28 +49,23 @@ def output_of(command: list[str], env: dict[str, str] | None = None) -> str:
 
 
 def by_nbkit(engine: str) -> dict[int, float]:
-    said = output_of([*NBKIT, "run", STACKS[engine], f"--engine={engine}", "--gpus=0", "--format=json"])
+    said = output_of([NBKIT, "run", STACKS[engine], f"--engine={engine}", "--gpus=0", "--format=json"])
     return {each["bytes"]: each["seconds"] for each in json.loads(said)["training"]["allreduce"]}
 
 
 def by_bare_loop(engine: str, sizes: list[int]) -> dict[int, float]:
-    prefix = output_of([*NBKIT, "create", STACKS[engine]]).strip()
+    prefix = output_of([NBKIT, "create", STACKS[engine]]).strip()
     command = ["mpiexec", "-n", "2", "python", "-c", SET_UP[engine] + BARE_LOOP, json.dumps(sizes)]
     return dict(json.loads(output_of(command, {**os.environ, "PATH": f"{prefix}/bin:{os.environ['PATH']}"})))
 
 
-def main() -> None:
+def figures() -> Iterator[Figure]:
     for engine in STACKS:
         rounds = []
         for _ in range(ROUNDS):
             ours = by_nbkit(engine)
             rounds.append((ours, by_bare_loop(engine, list(ours))))
-        print(f"{engine}\n      bytes   nbkit, ms   bare, ms   ratio (0.85 to 1.15)   bare, least to most")
         for size in min((ours for ours, _ in rounds), key=len):
-            ours, bare = ([times[size] * 1000 for times in side] for side in zip(*rounds, strict=True))
-            means = f"{fmean(ours):11.2f} {fmean(bare):10.2f} {fmean(ours) / fmean(bare):7.2f}"
-            print(f"{size:11,} {means} {min(bare):23.2f} to {max(bare):.2f}")
-
-
-if __name__ == "__main__":
-    main()
+            timed, bare = ([times[size] * 1000 for times in side] for side in zip(*rounds, strict=True))
+            spread = f"the bare loop from {min(bare):.2f} to {max(bare):.2f}"
+            yield Figure(f"{engine}, {size:,} bytes", fmean(timed), fmean(bare), "ms", note=spread)

@@ -1,55 +1,50 @@
-"""A warm `nbkit run` beside `horovodrun --check-build` in the same stack, and nbkit's own memory."""
+"""`nbkit run` on 2 ranks, and its parts, beside `horovodrun --check-build` in the same stack."""
 
 import os
-import statistics
 import subprocess
-import sys
 import tempfile
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from itertools import pairwise
 from pathlib import Path
+from statistics import median
 
-import psutil
+from benchmarks.measuring import NBKIT, Figure, measured, seconds
 
-REPEATS = 3
-NBKIT = [sys.executable, "-m", "nbkit"]
+ROUNDS = 7
+RUN = [NBKIT, "run", "horovod-cpu", "--gpus=0"]
+PARTS = {  # each ends with the line of progress that starts so
+    "starting, the node and the tables": "Importing",
+    "the probe's import": "Training on",
+    "the ranks' import, collectives, first step": "  training",
+    "training, and the reference": "  timing allreduces",
+    "the sweep, and Keras": "  timing steps",
+    "timing steps": "  shutting down",
+    "the ranks' exit, plots and reports": "Report:",
+}
 
 
-def seconds(command: list[str], env: dict[str, str] | None = None) -> float:
+def timeline() -> list[float]:
+    """When each part ended."""
     with tempfile.TemporaryDirectory() as folder:
         started = time.perf_counter()
-        subprocess.run(command, cwd=folder, env=env, check=True, capture_output=True)
-        return time.perf_counter() - started
+        with subprocess.Popen(RUN, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as run:
+            said = [(line.decode(), time.perf_counter() - started) for line in run.stdout or ()]
+        total = time.perf_counter() - started
+    assert run.returncode == 0, said
+    ends = [next(when for line, when in said if line.startswith(sign)) for sign in PARTS.values()]
+    return [0, *ends[:-1], total]
 
 
-def own_peak_mb(command: list[str], prefix: Path) -> float:
-    """The peak of the summed RSS of the processes that are not the stack's. Sampled, so not also timed."""
-    peak = 0
-    with tempfile.TemporaryDirectory() as folder:
-        run = psutil.Popen(command, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-        while run.poll() is None:
-            with suppress(psutil.Error):
-                family = [run, *run.children(recursive=True)]
-                own = [process for process in family if not Path(process.exe()).is_relative_to(prefix)]
-                peak = max(peak, sum(process.memory_info().rss for process in own))
-            time.sleep(0.02)
-    return peak / 1e6
-
-
-def main() -> None:
-    prefix = Path(subprocess.check_output([*NBKIT, "create", "horovod-cpu"], text=True).strip())
-    run = [*NBKIT, "run", "horovod-cpu", "--gpus=0"]
-    check_build = [str(prefix / "bin/horovodrun"), "--check-build"]
-    activated = {**os.environ, "PATH": f"{prefix}/bin:{os.environ['PATH']}"}
-
-    memory = own_peak_mb(run, prefix)  # also warms the file cache
-    pairs = [(seconds(run), seconds(check_build, activated)) for _ in range(REPEATS)]
-    ours, theirs = map(statistics.median, zip(*pairs, strict=True))
-    print(f"nbkit run                 {ours:5.1f} s")
-    print(f"horovodrun --check-build  {theirs:5.1f} s")
-    print(f"ratio                     {ours / theirs:5.2f}    (at most 1.5)")
-    print(f"nbkit's own processes     {memory:5.0f} MB (under 400)")
-
-
-if __name__ == "__main__":
-    main()
+def figures() -> Iterator[Figure]:
+    prefix = Path(subprocess.check_output([NBKIT, "create", "horovod-cpu"], text=True).strip())
+    check_build = ["env", f"PATH={prefix}/bin:{os.environ['PATH']}", "horovodrun", "--check-build"]
+    _, memory, _ = measured(RUN, without=prefix)  # also warms the file cache
+    timelines, baselines = zip(*((timeline(), seconds(check_build)) for _ in range(ROUNDS)), strict=True)
+    ratios = sorted(times[-1] / baseline for times, baseline in zip(timelines, baselines, strict=True))
+    note = f"rounds from {ratios[0]:.2f} to {ratios[-1]:.2f}; nbkit's own processes {memory:.0f} MB"
+    yield Figure(
+        "nbkit run", median(times[-1] for times in timelines), median(baselines), most=0.75, note=note
+    )
+    for part, spans in zip(PARTS, zip(*map(pairwise, timelines), strict=True), strict=True):
+        yield Figure(f"  {part}", median(end - start for start, end in spans), median(baselines))

@@ -5,13 +5,11 @@ import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-import papermill
 from msgspec.structs import asdict
-from nbclient.exceptions import DeadKernelError
 
 from nbkit.batch.copies import notebook_to_run
 from nbkit.launch import queue
-from nbkit.launch.kernel import execute, own_kernel, private_kernel
+from nbkit.launch.kernel import CellFailed, KernelDied, execute, own_kernel, private_kernel
 from nbkit.model.errors import InputError, NotReady
 from nbkit.model.run import RunRecord, Setback
 from nbkit.payload.determinism import affects_results
@@ -56,14 +54,14 @@ def carry_out(folder: RunFolder) -> RunFolder:
         left = f"job {job.id} could not be cancelled" if job else "nothing is left running"
         say(f"\nInterrupted; {left}. Report: {folder.path / 'report.html'}")
         raise
-    except DeadKernelError:
+    except KernelDied:
         _close(folder, Setback("notebook", "The kernel died; it may have been killed for its memory."))
     except OSError as error:
         if not is_disk_full(error):
             raise
         _close(folder, Setback("disk", str(error)))
-    except (InputError, papermill.PapermillExecutionError) as error:
-        _close(folder, Setback("notebook", getattr(error, "evalue", str(error))))
+    except (InputError, CellFailed) as error:
+        _close(folder, Setback("notebook", str(error)))
         raise
     if not (folder.path / "report.json").exists():  # the user's copy of the last notebook has lost that cell
         write_reports(folder, folder.load())
@@ -79,21 +77,15 @@ def execute_notebooks(
 ) -> None:
     command = [*own_kernel(), "--InteractiveShellApp.ignore_cwd=True"]
     parameters = {**options, "out": str(folder.path)}
+    how = dict(stdout_file=sys.stderr, stderr_file=sys.stderr, request_save_on_cell_execute=False)
     with private_kernel(command, folder.log("kernel"), variables) as kernel:
         for path in notebooks:
             try:
-                execute(
-                    path,
-                    folder.path / path.name,
-                    parameters,
-                    kernel,
-                    stdout_file=sys.stderr,
-                    stderr_file=sys.stderr,
-                )
-            except papermill.PapermillExecutionError as error:
-                if error.ename in (InputError.__name__, OSError.__name__, PermissionError.__name__):
-                    raise InputError(error.evalue) from None
-                if error.ename != NotReady.__name__:  # a verdict, which the report will give
+                execute(path, folder.path / path.name, parameters, kernel, **how)
+            except CellFailed as error:
+                if error.kind in (InputError.__name__, OSError.__name__, PermissionError.__name__):
+                    raise InputError(error.message) from None
+                if error.kind != NotReady.__name__:  # a verdict, which the report will give
                     raise
 
 

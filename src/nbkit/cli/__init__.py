@@ -1,7 +1,5 @@
 """The `nbkit` command: arguments in, a report out. Each command imports what it needs when it runs."""
 
-import atexit
-import gc
 import io
 import signal
 import sys
@@ -13,7 +11,7 @@ import typer
 from nbkit import __version__
 from nbkit.cli import check, environments, explain, reproducing, results, run
 from nbkit.model.errors import InputError
-from nbkit.system.own_process import shun_slow_imports
+from nbkit.system.own_process import begin_quickly
 
 BAD_INPUT, BUG, INTERRUPTED = 2, 70, 130
 
@@ -54,10 +52,7 @@ def main() -> NoReturn:
             signal.signal(number, signal.default_int_handler)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")  # batch jobs often have the C locale
-    # Most commands are little but imports, whose objects all live to the end: collecting them is wasted.
-    gc.set_threshold(200_000)
-    atexit.register(gc.freeze)
-    shun_slow_imports()
+    begin_quickly()
     try:
         sys.exit(app(prog_name="nbkit", standalone_mode=False))
     except typer.TyperException as error:

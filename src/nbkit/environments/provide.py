@@ -109,6 +109,6 @@ def _environment(stack: Stack, prefix: Path | None) -> Environment:
 
 
 def _compile_bytecode(environment: Environment) -> None:
-    """Ranks write none, and without it every import takes three times as long."""
-    sites = map(str, site_folders(Path(environment.prefix)))
-    run_child(activated(environment, [python_of(environment), "-m", "compileall", "-qq", "-j2", *sites]))
+    """Ranks write none, and without it every import takes three times as long. Python's own comes stale."""
+    libraries = (str(site.parent) for site in site_folders(Path(environment.prefix)))
+    run_child(activated(environment, [python_of(environment), "-m", "compileall", "-qq", "-j2", *libraries]))

@@ -1,7 +1,7 @@
 """The digest of every file in a cached environment, by which a later edit shows."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
@@ -13,12 +13,17 @@ from nbkit.model.inventory import Edits
 from nbkit.store.checksums import file_sha256
 
 _SEAL = "nbkit-files.msgpack"
-_UNWATCHED = {_SEAL, "nbkit.json", "var", "conda-meta/history"}  # using an environment writes to these
+_UNWATCHED = {
+    _SEAL.encode(),
+    b"nbkit.json",
+    b"var",
+    b"conda-meta/history",
+}  # using an environment writes to these
 _READERS = 4
 
 
 def seal_files(prefix: Path) -> None:
-    names = [name for name, _ in _files(prefix)]
+    names = list(_files(prefix))
     (prefix / _SEAL).write_bytes(msgspec.msgpack.encode(_digests(prefix, names)))
 
 
@@ -30,7 +35,7 @@ def edits_of(prefix: Path) -> Edits | None:
     except (OSError, msgspec.DecodeError):
         return None
     # Unlike the date of writing, ctime cannot be set back. It also moves when a sibling links to the file.
-    whole_at, present = seal.stat().st_mtime_ns, dict(_files(prefix))
+    whole_at, present = seal.stat().st_mtime_ns, _files(prefix)
     touched = [name for name, ctime in present.items() if ctime >= whole_at and name in sealed]
     changed = {name for name, digest in _digests(prefix, touched).items() if digest != sealed[name]}
     groups = (present.keys() - sealed.keys(), sealed.keys() - present.keys(), changed)
@@ -41,16 +46,20 @@ def edits_of(prefix: Path) -> Edits | None:
     return edits
 
 
-def _files(prefix: Path, below: bytes = b"") -> Iterator[tuple[bytes, int]]:
+def _files(prefix: Path) -> dict[bytes, int]:
     """Each file's path in the prefix, and when it was last touched."""
-    for entry in list(os.scandir(os.fsencode(prefix) + b"/" + below)):
-        name = below + entry.name
-        if entry.name == b"__pycache__" or os.fsdecode(name) in _UNWATCHED:
-            continue
-        if entry.is_dir(follow_symlinks=False):
-            yield from _files(prefix, name + b"/")
-        else:
-            yield name, entry.stat(follow_symlinks=False).st_ctime_ns
+    root, files = os.fsencode(prefix) + b"/", {}
+    folders = [root]
+    while folders:
+        for entry in list(os.scandir(folders.pop())):
+            name = entry.path[len(root) :]
+            if name in _UNWATCHED or name.endswith(b"/__pycache__"):
+                continue
+            if entry.is_dir(follow_symlinks=False):
+                folders.append(entry.path)
+            else:
+                files[name] = entry.stat(follow_symlinks=False).st_ctime_ns
+    return files
 
 
 def _digests(prefix: Path, names: Sequence[bytes]) -> dict[bytes, str]:

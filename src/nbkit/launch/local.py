@@ -17,16 +17,18 @@ from nbkit.system.progress import say
 
 
 def probe_stack(environment: Environment, run: RunRecord, folder: RunFolder) -> None:
+    say(f"Importing {run.stack.name}")
     shutil.rmtree(folder.path / "probes", ignore_errors=True)  # a notebook's cell can be run again
-    timeout, engine = run.request.timeout, run.request.engine
-    command = payload_command(
-        environment, folder.path, "stack", f"--timeout={timeout}", *[f"--engine={engine}"] * bool(engine)
-    )
+    timeout, started = run.request.timeout, time.monotonic()
+    command = payload_command(environment, folder.path, "stack", f"--timeout={timeout}")
+    if run.request.engine:
+        command.append(f"--engine={run.request.engine}")
     outcome = run_logged(command, folder, log="probe", timeout=timeout)
     if outcome.timed_out:
         raise Stuck("starting Python")
     if outcome.exit_code:
         Journal(folder.path / "probes/python.jsonl").record(error=_last_words(outcome))
+    folder.note(seconds_used=time.monotonic() - started)
 
 
 def start_passes(environment: Environment, run: RunRecord, folder: RunFolder) -> None:
@@ -35,16 +37,12 @@ def start_passes(environment: Environment, run: RunRecord, folder: RunFolder) ->
         return
     timeout, began = run.request.timeout, time.monotonic() - run.seconds_used
     if not run.skips_proofs and (plan := plan_training(run.request, run.node, run.probe)):
-        say(f"Training on {plan} with {plan.engine}{f', injecting {plan.inject}' * bool(plan.inject)}")
+        fault = f", injecting {plan.inject}" if plan.inject else ""
+        say(f"Training on {plan} with {plan.engine}{fault}")
         _start(environment, folder, plan, timeout, time.monotonic() - began)
     if run.script:
-        _start(
-            environment,
-            folder,
-            plan_script(run.request, run.node, run.probe),
-            timeout,
-            time.monotonic() - began,
-        )
+        plan = plan_script(run.request, run.node, run.probe)
+        _start(environment, folder, plan, timeout, time.monotonic() - began)
 
 
 def _start(environment: Environment, folder: RunFolder, plan: Plan, timeout: float, spent: float) -> None:
@@ -57,9 +55,8 @@ def _start(environment: Environment, folder: RunFolder, plan: Plan, timeout: flo
     if outcome.timed_out:
         raise Stuck("starting the ranks")
     if outcome.exit_code:
-        Journal(folder.path / ("script" * plan.is_script) / "launch.jsonl").record(
-            plan=msgspec.to_builtins(plan), exit_code=outcome.exit_code
-        )
+        journal = Journal(folder.path / ("script/launch.jsonl" if plan.is_script else "launch.jsonl"))
+        journal.record(plan=msgspec.to_builtins(plan), exit_code=outcome.exit_code)
 
 
 def _last_words(outcome: Outcome) -> str:

@@ -4,10 +4,7 @@ import json
 import sys
 from pathlib import Path
 
-import papermill
-from nbclient.exceptions import DeadKernelError
-
-from nbkit.launch.kernel import execute, own_kernel, private_kernel
+from nbkit.launch.kernel import CellFailed, KernelDied, execute, own_kernel, private_kernel
 from nbkit.payload.journal import Journal
 
 
@@ -24,9 +21,9 @@ def main() -> None:
                 kernel,
                 on_cell_execute=lambda cell, cell_index: print(f"cell {cell_index + 1}", flush=True),
             )
-    except papermill.PapermillExecutionError as error:
-        journal.record(error=f"{error.ename}: {error.evalue}", cell=error.exec_count, source=error.source)
-    except DeadKernelError:
+    except CellFailed as error:
+        journal.record(error=str(error), cell=error.number, source=error.source)
+    except KernelDied:
         journal.record(error="Its kernel died, as on a crash in native code or when memory runs out.")
     else:
         journal.record(is_done=True)

@@ -31,6 +31,8 @@ def payload_sha256() -> str:
 def stage(folder: Path) -> None:
     """After this, `python -m nbkit_payload` works in `folder`, with no nbkit installed."""
     source = Path(payload.__file__).parent
+    if (folder / "pynvml.py").exists():  # which comes last
+        return
     # Contents only: the modes of a read-only install would make the run folder hard to delete.
     for module in source.rglob("*.py"):
         copy = folder / "nbkit_payload" / module.relative_to(source)

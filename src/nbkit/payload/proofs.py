@@ -2,11 +2,11 @@
 
 import time
 from functools import partial
-from typing import Dict, List
+from typing import Dict, List, NamedTuple
 
 import numpy as np
 
-from .engines.interface import Engine
+from .engines.interface import Engine, Model
 from .faults import Fault
 from .journal import Journal
 from .plan import STEPS
@@ -16,14 +16,26 @@ ELEMENTS = 4099  # prime, so it never divides evenly among the ranks
 BATCH = 32  # for each rank
 
 
-def prove(engine: Engine, seed: int, fault: Fault, journal: Journal) -> None:
+class Models(NamedTuple):
+    """The same network twice."""
+
+    joint: Model  # whose gradients all ranks average
+    local: Model
+
+
+def prove(engine: Engine, seed: int, fault: Fault, journal: Journal) -> Models:
+    """Gives what it has compiled."""
     exchange_known_values(engine, journal)
     journal.record(phase="compile")
     network = SmallNet(seed)
-    weights = train(engine, network, fault, journal)
+    joint = train(engine, network, fault, journal)
+    local = engine.model(network, network.starting_weights(0), distributed=False)
     if engine.rank == 0:
-        journal.record(phase="reference", weights=packed(weights))
-        journal.record(reference_gap=largest_gap(weights, train_alone(engine, network)))
+        journal.record(phase="reference", weights=packed(joint.weights()))
+        journal.record(reference_gap=largest_gap(joint.weights(), train_alone(engine, network, local)))
+    else:
+        local.step(*map(engine.tensor, network.shard(0, engine.rank, BATCH)))  # compiles it meanwhile
+    return Models(joint, local)
 
 
 def contribution(rank: int) -> Array:
@@ -40,19 +52,22 @@ def exchange_known_values(engine: Engine, journal: Journal) -> None:
     ):
         journal.arrive()
         result = engine.array(collective(engine.tensor(everyone[engine.rank])))
-        journal.record(**{name: compare(result, answer)})
+        journal.record(**{name: compare(result, answer, answer.size)})
 
 
-def compare(result: Array, answer: Array) -> Dict[str, object]:
-    if result.shape != answer.shape:
-        example = f"{result.size} elements came back, not {answer.size}"
-        return {"elements": answer.size, "wrong": answer.size, "example": example}
-    wrong = np.flatnonzero(result != answer)
-    example = "".join(f"element {index} is {result[index]}, not {answer[index]}" for index in wrong[:1])
-    return {"elements": answer.size, "wrong": wrong.size, "example": example}
+def compare(result: Array, pattern: Array, elements: int) -> Dict[str, object]:
+    """The answer is that pattern over and over. A copy of it would take longer than a large allreduce."""
+    if result.shape != (elements,):
+        example = f"{result.size} elements came back, not {elements}"
+        return {"elements": elements, "wrong": elements, "example": example}
+    whole, rest = np.split(result, [elements - elements % pattern.size])
+    differs = np.append(whole.reshape(-1, pattern.size) != pattern, rest != pattern[: rest.size])
+    wrong = np.flatnonzero(differs)
+    examples = (f"element {index} is {result[index]}, not {pattern[index % pattern.size]}" for index in wrong)
+    return {"elements": elements, "wrong": wrong.size, "example": next(examples, "")}
 
 
-def train(engine: Engine, network: SmallNet, fault: Fault, journal: Journal) -> List[Array]:
+def train(engine: Engine, network: SmallNet, fault: Fault, journal: Journal) -> Model:
     own_weights = network.starting_weights(engine.rank)
     journal.record(own_weights=digest(own_weights), batch=BATCH)
     journal.arrive()
@@ -71,12 +86,11 @@ def train(engine: Engine, network: SmallNet, fault: Fault, journal: Journal) -> 
         if step == 1:
             journal.record(phase="training", device=model.device)
     journal.record(last_weights=digest(model.weights()))
-    return model.weights()
+    return model
 
 
-def train_alone(engine: Engine, network: SmallNet) -> List[Array]:
+def train_alone(engine: Engine, network: SmallNet, model: Model) -> List[Array]:
     """What data-parallel training must equal: one process, no collectives, the whole batch."""
-    model = engine.model(network, network.starting_weights(0), distributed=False)
     for step in range(1, STEPS + 1):
         shards = (network.shard(step, rank, BATCH) for rank in range(engine.size))
         model.step(*(engine.tensor(np.concatenate(parts)) for parts in zip(*shards)))

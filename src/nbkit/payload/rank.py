@@ -1,6 +1,5 @@
 """What one rank does, from start to end."""
 
-import importlib
 import os
 import socket
 import time
@@ -10,6 +9,7 @@ from typing import TYPE_CHECKING
 from .determinism import fix_settings
 from .faults import Fault
 from .gpu_monitor import monitor_gpu
+from .importing import import_for_good
 from .journal import Facts, Journal
 from .lease import Lease
 from .libraries import loaded_libraries
@@ -39,7 +39,7 @@ def _work(run: Path, place: Place, plan: Facts, journal: Journal) -> None:
     fault = Fault(plan["inject"] if place.rank == plan["ranks"] - 1 else None)
     journal.record(settings=fix_settings())
     started = time.monotonic()
-    module = importlib.import_module(f".engines.{plan['engine'].replace('-', '_')}", __package__)
+    module = import_for_good(f".engines.{plan['engine'].replace('-', '_')}")
     journal.record(phase="init", import_seconds=time.monotonic() - started, libraries=loaded_libraries())
     journal.arrive()
     engine = module.ENGINE(fault.misplace(place), plan["device"] == "gpu")
@@ -56,12 +56,12 @@ def examine(engine: "Engine", plan: Facts, memory_mib: int, fault: Fault, journa
     from .speed import measure_speed
     from .sweep import sweep
 
-    prove(engine, plan["seed"], fault, journal)
+    models = prove(engine, plan["seed"], fault, journal)
     journal.record(libraries=loaded_libraries())  # cuDNN and NCCL are loaded on first use
     sweep(engine, plan["size"], memory_mib, journal)
     if not plan.get("brief"):  # as for each of many pairs of nodes
         engine.check_extras(journal)
-        measure_speed(engine, plan["size"], plan["seed"], fault, journal)
+        measure_speed(engine, models, plan["size"], plan["seed"], fault, journal)
 
 
 def _keep_nccl_log(path: Path) -> None:

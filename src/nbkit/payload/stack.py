@@ -7,11 +7,13 @@ import os
 import platform
 import shutil
 import subprocess
+import sys
 import time
 from functools import partial
 from pathlib import Path
 from typing import Any, Dict, Optional
 
+from .importing import import_for_good
 from .journal import Facts, Journal
 from .libraries import banner, loaded_libraries
 from .minder import mind
@@ -41,19 +43,24 @@ def probe_stack(run: Path, engine: Optional[str], timeout: float, deadline: floa
         launcher=launcher(),
         modules=[name for name in os.environ.get("LOADEDMODULES", "").split(":") if name],
     )
+    # Meanwhile, or each rank would compile the payload for itself.
+    compiler = subprocess.Popen(
+        [sys.executable, "-m", "compileall", "-qq", str(Path(__file__).parent.parent)]
+    )
     for name in present:
         journal = Journal(run / "probes" / f"{name}.jsonl")
         watchdog = Watchdog(journal.path.parent, journal.path.name, timeout, deadline)
         mind(journal, partial(probe_framework, journal, name, has_horovod), watchdog.may_go_on)
         if watchdog.ending:
             journal.record(ending=watchdog.ending, quiet_seconds=watchdog.quiet_seconds)
-            return
+            break
+    compiler.wait()
 
 
 def probe_framework(journal: Journal, name: str, has_horovod: bool) -> None:
     journal.record(phase="import")
     started = time.monotonic()
-    framework = importlib.import_module(MODULES[name])
+    framework = import_for_good(MODULES[name])
     journal.record(
         version=str(framework.__version__),
         cuda_build=is_cuda_build(name, framework),
@@ -83,7 +90,7 @@ def horovod_metadata(default: Dict[str, Optional[str]]) -> Dict[str, Optional[st
 
 
 def horovod_build(name: str) -> Facts:
-    extension = importlib.import_module("horovod." + MODULES[name])
+    extension = import_for_good("horovod." + MODULES[name])
     built_with = [part for part in HOROVOD_FEATURES if getattr(extension, part + "_built", bool)()]
     if not hasattr(extension, "init"):  # horovod.torch only warns when its library is missing
         raise ImportError(f"{extension.__name__} has not been built")

@@ -9,7 +9,7 @@ import numpy as np
 from .engines.interface import Engine
 from .journal import Journal
 from .proofs import compare, contribution
-from .timing import from_every_rank, pace_of, repeats_within, seconds_of, times_of
+from .timing import from_every_rank, pace_of, seconds_of, times_within
 from .workload import Array
 
 MIB = 1 << 20
@@ -38,16 +38,14 @@ def _time_one(engine: Engine, message: int, size: str, journal: Journal) -> None
     elements = message // 4
     answer = np.sum([contribution(rank) for rank in range(engine.size)], axis=0)
     tensor = engine.tensor(_repeated(contribution(engine.rank), elements))
-    result = compare(engine.array(engine.allreduce(tensor)), _repeated(answer, elements))
+    result = compare(engine.array(engine.allreduce(tensor)), answer, elements)
 
     def allreduce() -> None:
         engine.wait(engine.allreduce(tensor))
 
-    from_every_rank(engine, 0)  # so that nobody's clock runs while another is still checking
-    repeats = repeats_within(BUDGET_SECONDS[size] / 50, engine, allreduce)
-    times = times_of(allreduce, repeats, journal)
+    times = times_within(BUDGET_SECONDS[size] / 50, engine, allreduce, journal)
     journal.append(
-        "sweep", bytes=message, seconds=median(times), repeats=repeats, result=result, pace=pace_of(times)
+        "sweep", bytes=message, seconds=median(times), repeats=len(times), result=result, pace=pace_of(times)
     )
 
 

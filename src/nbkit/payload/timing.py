@@ -11,8 +11,7 @@ from .workload import Array
 
 Action = Callable[[], object]  # it returns only when the device has finished
 
-FEWEST_REPEATS, MOST_REPEATS = 5, 50
-_BRIEF_SECONDS = 0.006
+FEWEST_REPEATS, MOST_REPEATS = 3, 50
 
 
 def seconds_of(action: Action) -> float:
@@ -25,12 +24,13 @@ def from_every_rank(engine: Engine, value: float) -> Array:
     return engine.array(engine.allgather(engine.tensor(np.array([value], np.float32))))
 
 
-def repeats_within(seconds: float, engine: Engine, action: Action) -> int:
-    """The same on every rank, or some would wait for ever. Finding out also warms the action up."""
-    slowest = from_every_rank(engine, seconds_of(action)).max()
-    if slowest < _BRIEF_SECONDS:  # then one time says more of the scheduler than of the action
-        slowest = from_every_rank(engine, min(seconds_of(action) for _ in range(10))).max()
-    return int(np.clip(seconds / slowest, FEWEST_REPEATS, MOST_REPEATS))
+def times_within(seconds: float, engine: Engine, action: Action, journal: Journal) -> List[float]:
+    """All ranks repeat it equally often, or some would wait for ever. The first times tell how often."""
+    journal.arrive()
+    from_every_rank(engine, 0)  # so that nobody's clock runs while another is still busy
+    first = times_of(action, FEWEST_REPEATS, journal)
+    slowest = from_every_rank(engine, min(first)).max()
+    return first + times_of(action, int(min(seconds / slowest, MOST_REPEATS)) - len(first), journal)
 
 
 def times_of(action: Action, repeats: int, journal: Journal) -> List[float]:

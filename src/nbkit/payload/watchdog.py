@@ -86,7 +86,7 @@ class Watchdog:
     def _show_progress(self) -> None:
         order = list(PHASES)
         phase = min((facts.get("phase", "node") for facts in self.journals), key=order.index, default="node")
-        if phase != self._phase and phase in ("training", "sweep", "speed"):
+        if phase != self._phase and phase in ("training", "sweep", "speed", "done"):
             self._say(PHASES[phase])
         elif time.monotonic() - self._spoke_at > _REMINDER_SECONDS:
             quiet = self.quiet_seconds

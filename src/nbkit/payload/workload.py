@@ -6,6 +6,7 @@ Pictures are batch, height, width, channels; kernels are height, width, in, out.
 import base64
 import hashlib
 from abc import ABC, abstractmethod
+from functools import lru_cache
 from typing import Any, Iterator, List, Tuple
 
 import numpy as np
@@ -56,7 +57,7 @@ class Network(ABC):
 
     def shard(self, step: int, rank: int, batch: int) -> Tuple[Array, Array]:
         """One rank's part of a batch: noisy pictures of four patterns, and their one-hot labels."""
-        patterns = np.random.RandomState([self.seed, 1]).normal(size=(4, *self.picture))
+        patterns = _patterns(self.seed, self.picture)
         random = np.random.RandomState([self.seed, 2, step, rank])
         labels = random.randint(len(patterns), size=batch)
         pictures = 0.5 * patterns[labels] + random.normal(size=(batch, *self.picture))
@@ -111,6 +112,11 @@ class ResNet50(Network):
             for number in range(count):
                 yield channels, width, 2 if number == 0 and width > 64 else 1
                 channels = 4 * width
+
+
+@lru_cache(maxsize=None)
+def _patterns(seed: int, picture: Shape) -> Array:
+    return np.random.RandomState([seed, 1]).normal(size=(4, *picture))
 
 
 def digest(weights: List[Array]) -> str:

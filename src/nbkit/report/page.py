@@ -8,10 +8,17 @@ from nbkit.model.assessment import Assessment
 from nbkit.model.run import TRAINING_LOG, RunRecord
 from nbkit.report import rank_tables, tables
 from nbkit.report.commands import run_command
-from nbkit.report.markup import render
+from nbkit.report.markup import load_templates, render
+from nbkit.report.plot import Plot
 from nbkit.report.plots import PLOTS
 from nbkit.rules.excerpts import last_lines
 from nbkit.rules.hosts import nodes_of
+
+
+def prepare_pages() -> None:
+    """Loads the libraries, fonts and templates that a first page would otherwise wait for."""
+    Plot("", (1, 1), lambda panel: panel.set(title="0"))._repr_png_()
+    load_templates()
 
 
 def page_text(assessment: Assessment, run: RunRecord) -> str:

@@ -12,6 +12,7 @@ _STYLE = {
     "svg.hashsalt": "nbkit",
     "font.size": 9,
     "axes.titlelocation": "left",
+    "axes.titley": 1.0,  # or finding its place would take a quarter of the drawing
     "axes.titlesize": 10,
     "axes.titleweight": "bold",
     "axes.edgecolor": "#8c959f",
@@ -52,6 +53,9 @@ class Plot:
             figure = Figure(figsize=(9, self.height + 2.2 * (rows - 1)))
             margins = dict(top=1 - 0.1 / rows, bottom=0.16 / rows, wspace=0.1 * columns, hspace=0.5)
             figure.subplots_adjust(left=self.left, right=0.98, **margins)
-            self.draw(*figure.subplots(rows, columns, squeeze=False).flat)
+            panels = figure.subplots(rows, columns, squeeze=False).flatten()
+            for panel in panels:
+                panel.locator_params(nbins=4)
+            self.draw(*panels)
             figure.savefig(out, format=format, **options)
             return out.getvalue()

@@ -8,6 +8,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from nbkit.environments.inventory import take_inventory
 from nbkit.model.assessment import Assessment
 from nbkit.model.node import Target
 from nbkit.model.own_work import OwnFile
@@ -51,12 +52,17 @@ class CellRunner:
         run, probes = Run(out=folder.path), folder.path / "probes"
         run.install()
         notes = folder.load_notes()
-        key = repr((notes.environment, notes.inventory, notes.request.engine))
-        for name, content in self._probes.get(key, {}).items() if notes.placement == "here" else ():
+        if not notes.environment or notes.placement != "here":
+            run.train()
+            return
+        inventory = take_inventory(notes.environment.prefix, notes.environment.container)
+        folder.note(inventory=inventory)
+        key = repr((notes.environment, inventory, notes.request.engine))
+        for name, content in self._probes.get(key, {}).items():
             probes.mkdir(exist_ok=True)
             (probes / name).write_bytes(content)
         run.train()
-        if notes.placement == "here" and folder.load().script_pass:
+        if folder.load().script_pass:
             self._probes[key] = {path.name: path.read_bytes() for path in probes.iterdir()}
 
 

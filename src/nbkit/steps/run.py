@@ -1,8 +1,8 @@
 """One test of a stack on this node or in a job, a step at a time."""
 
 import os
-import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
@@ -21,6 +21,7 @@ from nbkit.model.run import RunRecord, Setback
 from nbkit.readers.installed import read_installed
 from nbkit.report import rank_tables, tables
 from nbkit.report.files import write_reports
+from nbkit.report.page import prepare_pages
 from nbkit.report.report import Report
 from nbkit.report.table import Table
 from nbkit.rules.runs import assess_run, can_go_on
@@ -29,7 +30,6 @@ from nbkit.steps.jobs import catch_up
 from nbkit.steps.opening import join_run, prepare_run, start_run
 from nbkit.store.files import is_disk_full, log_to
 from nbkit.store.run_folder import RunFolder
-from nbkit.system.progress import say
 
 
 class Run:
@@ -114,20 +114,23 @@ class Run:
                 with log_to(self._folder.log("install")) as log:
                     environment = provide(stack, here, run.target_node, log)
                 installed = read_installed(Path(environment.prefix)) if environment.prefix else None
-                inventory = take_inventory(environment.prefix, environment.container)
-                self._folder.note(environment=environment, installed=installed, inventory=inventory)
+                self._folder.note(environment=environment, installed=installed)
         return self.report().stack
 
     def probe_stack(self) -> Table:
-        """Import the stack's frameworks and Horovod, in its own Python. A job does so itself."""
+        """Take stock of the environment, and import its frameworks. A job imports them for itself."""
         if not self._record.environment:
             self.install()
         with self._step() as run:
-            if run.environment and run.placement == "here" and not run.setback:
-                say(f"Importing {run.stack.name}")
-                started = time.monotonic()
-                local.probe_stack(run.environment, run, self._folder)
-                self._folder.note(seconds_used=time.monotonic() - started)
+            if run.environment and not run.setback:
+                with ThreadPoolExecutor(1) as meanwhile:  # an import takes one core only
+                    stock = meanwhile.submit(
+                        take_inventory, run.environment.prefix, run.environment.container
+                    )
+                    meanwhile.submit(prepare_pages)
+                    if run.placement == "here":
+                        local.probe_stack(run.environment, run, self._folder)
+                self._folder.note(inventory=stock.result())
         return tables.probe_table(self._record.probe)
 
     def train(self) -> Table:

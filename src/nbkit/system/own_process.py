@@ -1,7 +1,13 @@
 """How nbkit's own processes begin."""
 
+import atexit
+import gc
 import sys
 from importlib import import_module
+
+# Libraries load these if they can: jsonschema for a format of no notebook, which takes two seconds, and
+# the kernel for a debugger and for completing names.
+_NEVER_NEEDED = ("rfc3987_syntax", "debugpy", "jedi")
 
 
 def own_python(module: str) -> list[str]:
@@ -14,10 +20,13 @@ def own_python(module: str) -> list[str]:
 
 
 def start(module: str) -> None:
-    shun_slow_imports()
+    begin_quickly()
     import_module(module).main()
 
 
-def shun_slow_imports() -> None:
-    """JupyterLab brings this, and jsonschema would spend two seconds on it for a format of no notebook."""
-    sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
+def begin_quickly() -> None:
+    for name in _NEVER_NEEDED:
+        sys.modules.setdefault(name, None)  # type: ignore[arg-type]
+    # A process is little but imports, whose objects all live to the end: collecting them is wasted.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)

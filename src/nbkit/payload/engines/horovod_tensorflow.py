@@ -10,7 +10,7 @@ from ..place import Place
 from ..workload import Array, Network, Tensor
 from .interface import Model
 from .keras_optimizer import try_keras_optimizers
-from .on_tensorflow import TensorFlowEngine, TensorFlowModel, take_device
+from .on_tensorflow import TensorFlowEngine, TensorFlowModel, eagerly, take_device
 from .with_horovod import horovod_backend, join_horovod
 
 
@@ -41,7 +41,8 @@ class HorovodTensorFlow(TensorFlowEngine):
 class HorovodModel(TensorFlowModel):
     def __init__(self, network: Network, weights: List[Array]) -> None:
         super().__init__(network, weights)
-        hvd.broadcast_variables(self._variables, root_rank=0)
+        with eagerly():
+            hvd.broadcast_variables(self._variables, root_rank=0)
 
     def _update(self, own_gradients: List[Tensor]) -> List[Tensor]:
         # The gradient of a copy is whatever flows into it, so Horovod's tape averages just what we measured.

@@ -7,20 +7,17 @@ import numpy as np
 import tensorflow as tf
 
 from ..journal import Facts, Journal
+from .on_tensorflow import eagerly
 
 RATE = 0.25
 
 
 def try_keras_optimizers(rank: int, size: int, journal: Journal) -> None:
-    eagerly = (
-        getattr(tf.config, "run_functions_eagerly", None) or tf.config.experimental_run_functions_eagerly
-    )
-    eagerly(True)  # compiling Keras's step would take three seconds
-    default = _outcome("default", rank, size)
-    journal.append("keras", **default)
-    if "error" in default and hasattr(getattr(tf.keras, "optimizers", None), "legacy"):
-        journal.append("keras", **_outcome("legacy", rank, size))
-    eagerly(False)
+    with eagerly():  # compiling Keras's step would take three seconds
+        default = _outcome("default", rank, size)
+        journal.append("keras", **default)
+        if "error" in default and hasattr(getattr(tf.keras, "optimizers", None), "legacy"):
+            journal.append("keras", **_outcome("legacy", rank, size))
 
 
 def _outcome(optimizer: str, rank: int, size: int) -> Facts:

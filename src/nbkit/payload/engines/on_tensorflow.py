@@ -1,7 +1,9 @@
 """What the TensorFlow engines share. Plain variables keep it clear of how Keras 2 and 3 differ."""
 
-from typing import List, Optional, Tuple
+from contextlib import contextmanager
+from typing import Iterator, List, Optional, Tuple
 
+import numpy as np
 import tensorflow as tf
 
 from ..workload import Array, Network, Operations, Tensor
@@ -13,7 +15,7 @@ class TensorFlowEngine(Engine):
         return tf.identity(values)  # a constant would stay in host memory
 
     def array(self, tensor: Tensor) -> Array:
-        return tensor.numpy()
+        return np.asarray(tensor) if self.gpu is None else tensor.numpy()  # the first makes no copy
 
     def wait(self, tensor: Tensor) -> None:
         if self.gpu is not None:
@@ -36,6 +38,17 @@ def take_device(local_rank: int, on_gpu: bool) -> Optional[int]:
     return index
 
 
+@contextmanager
+def eagerly() -> Iterator[None]:
+    """For what is done only once, and so is not worth compiling."""
+    switch = getattr(tf.config, "run_functions_eagerly", None) or tf.config.experimental_run_functions_eagerly
+    switch(True)
+    try:
+        yield
+    finally:
+        switch(False)
+
+
 class TensorFlowOperations(Operations):
     def convolve(self, pictures: Tensor, kernel: Tensor, stride: int = 1) -> Tensor:
         edge = [kernel.shape[0] // 2] * 2
@@ -48,7 +61,7 @@ class TensorFlowOperations(Operations):
         return tf.nn.relu(values)
 
     def flatten(self, pictures: Tensor) -> Tensor:
-        return tf.reshape(pictures, (pictures.shape[0], -1))
+        return tf.reshape(pictures, (-1, pictures.shape[1:].num_elements()))
 
     def pool(self, pictures: Tensor) -> Tensor:
         return tf.reduce_mean(pictures, (1, 2))
@@ -61,7 +74,10 @@ class TensorFlowModel(Model):
         self._network = network
         self._variables = [tf.Variable(array) for array in weights]
         self._home = least_of([_device_name(variable.device) for variable in self._variables])
-        self._compiled_step = tf.function(self._step, autograph=False)  # AutoGraph costs seconds
+        any_batch = [
+            tf.TensorSpec(shape) for shape in ((None, *network.picture), (None, network.classes), ())
+        ]
+        self._compiled_step = tf.function(self._step, any_batch, autograph=False)  # AutoGraph costs seconds
 
     def step(self, pictures: Tensor, labels: Tensor, gain: float = 1.0) -> Tuple[float, float]:
         loss, norm = self._compiled_step(pictures, labels, tf.constant(gain))
