@@ -4,10 +4,10 @@ import os
 import re
 
 import pytest
-from helpers import STACKS, checked, conda_file, finding, ids, versions, write
+from helpers import ROOT, STACKS, checked, conda_file, finding, ids, versions, write
 
 from nbkit import InputError
-from nbkit.knowledge.tables import tables
+from nbkit.knowledge.tables import load_checked, tables
 from nbkit.rules.case import capability_of
 
 TORCH_INDEX = "--extra-index-url=https://download.pytorch.org/whl"
@@ -289,7 +289,8 @@ def test_a_site_adds_and_overrides_rows(monkeypatch):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("gpus: [{pattern: Z, capability: 8.0, source: a}]", "put versions in quotes"),
+        ("gpus: [{pattern: Z, capability: eight, source: a}]", "capability"),
+        ("gpus: [{pattern: Z", "site.yml"),
         ("gpus: [{pattern: '(', capability: '8.0', source: a}]", "bad pattern"),
         ("gpu: []", "unknown field `gpu`"),
     ],
@@ -298,6 +299,17 @@ def test_a_bad_site_file_says_what_is_wrong(monkeypatch, text, cause):
     monkeypatch.setenv("NBKIT_KNOWLEDGE", str(write("site.yml", text).absolute()))
     with pytest.raises(InputError, match=cause):
         checked("horovod-cpu")
+
+
+def test_a_version_in_a_site_file_needs_no_quotes(monkeypatch):
+    site = write("site.yml", "gpus: [{pattern: Z9000, capability: 3.0, source: a}]")
+    monkeypatch.setenv("NBKIT_KNOWLEDGE", str(site.absolute()))
+    assert ids(checked(conda_file("cudatoolkit=11.8"), gpu_model="Z9000"), "fail") == ["no-kernels-for-gpu"]
+
+
+@pytest.mark.parametrize("path", sorted(ROOT.glob("src/nbkit/knowledge/*.yml")), ids=lambda path: path.stem)
+def test_the_bundled_tables_would_pass_as_a_sites_own(path):
+    assert load_checked(path).date
 
 
 @pytest.mark.parametrize(

@@ -7,12 +7,12 @@ import re
 import shutil
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass
 from pathlib import Path
 
 import msgspec
 import psutil
 from filelock import FileLock, Timeout
+from msgspec import Struct
 
 from nbkit.environments.seal import seal_files
 from nbkit.model.errors import InputError
@@ -25,7 +25,7 @@ from nbkit.store.settings import settings
 _FOR_CUDA = "-cuda"
 
 
-class Receipt(msgspec.Struct, frozen=True):
+class Receipt(Struct, frozen=True):
     """Written last of all: an environment without one is half made, and is never used."""
 
     stack: str
@@ -33,8 +33,7 @@ class Receipt(msgspec.Struct, frozen=True):
     format: int = 1
 
 
-@dataclass(frozen=True)
-class Slot:
+class Slot(Struct, frozen=True):
     """The place of one environment. Its lock file also marks the folder beside it as nbkit's to delete."""
 
     prefix: Path

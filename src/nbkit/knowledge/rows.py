@@ -1,7 +1,6 @@
 """The shape of each table. A row's `key` is what a site's row must repeat in order to replace it."""
 
 import datetime
-import re
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
@@ -22,12 +21,6 @@ Part = Literal[
 
 
 class Row(Struct, frozen=True, forbid_unknown_fields=True):
-    def __post_init__(self) -> None:
-        try:
-            re.compile(getattr(self, "pattern", ""))
-        except re.error as error:
-            raise ValueError(f"bad pattern: {error}") from None
-
     @property
     def key(self) -> object:
         return getattr(self, self.__struct_fields__[0])

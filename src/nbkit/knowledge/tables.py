@@ -6,6 +6,7 @@ from functools import cache, reduce
 from pathlib import Path
 
 import msgspec
+import yaml
 from msgspec.structs import replace
 
 from nbkit.knowledge.rows import Tables
@@ -15,40 +16,43 @@ from nbkit.store.settings import settings
 
 
 def tables() -> Tables:
-    return _merged(_site_files(), ".")
+    return _merged(os.environ.get("NBKIT_KNOWLEDGE", ""), os.getcwd(), ".")  # noqa: PTH109
 
 
 def signatures() -> tuple[Signature, ...]:
     """Of those that match a line, the first counts. They are loaded apart, since `check` needs none."""
-    return _merged(_site_files(), "signatures").signatures
-
-
-def _site_files() -> tuple[str, ...]:
-    """As in $PATH, the earlier one wins."""
-    named = filter(None, os.environ.get("NBKIT_KNOWLEDGE", "").split(os.pathsep))
-    return (*named, *_in_settings(os.getcwd()))  # noqa: PTH109
+    return _merged(os.environ.get("NBKIT_KNOWLEDGE", ""), os.getcwd(), "signatures").signatures  # noqa: PTH109
 
 
 @cache
-def _in_settings(folder: str) -> tuple[str, ...]:
-    """Once for each current folder: the rules ask for the tables thousands of times."""
-    return settings().knowledge
+def _merged(named: str, cwd: str, folder: str) -> Tables:
+    """The earlier file wins, as in $PATH. The settings depend on `cwd`, and are too slow to ask each time."""
+    site = map(Path, filter(None, (*named.split(os.pathsep), *settings().knowledge)))
+    bundled = sorted((Path(__file__).parent / folder).glob("*.yml"))
+    return reduce(_over, [*map(load_checked, site), *map(_load, bundled)])
 
 
-@cache
-def _merged(site_files: tuple[str, ...], folder: str) -> Tables:
-    site = map(Path, site_files)
-    return reduce(_over, map(_load, [*site, *sorted((Path(__file__).parent / folder).glob("*.yml"))]))
+def load_checked(path: Path) -> Tables:
+    """Compiling every pattern takes longer than a check does, so the bundled ones are left to a test."""
+    known = _load(path)
+    try:
+        for rows in (known.gpus, known.channels, known.names):
+            for row in rows:
+                re.compile(row.pattern)
+    except re.error as error:
+        raise InputError(f"{path}: bad pattern: {error}") from None
+    return known
 
 
 def _load(path: Path) -> Tables:
+    """YAML makes no numbers here, so 3.10 stays 3.10."""
     try:
-        return msgspec.yaml.decode(path.read_bytes(), type=Tables | None) or Tables()
+        facts = yaml.load(path.read_bytes(), getattr(yaml, "CBaseLoader", yaml.BaseLoader))
+        return msgspec.convert(facts or {}, Tables, strict=False)
     except OSError as error:
         raise InputError(f"{path}, named in NBKIT_KNOWLEDGE or nbkit.toml: {error.strerror}") from None
-    except msgspec.DecodeError as error:
-        hint = "; put versions in quotes" if re.search("`str.*got `(float|int)", str(error)) else ""
-        raise InputError(f"{path}: {' '.join(str(error).split())}{hint}") from None
+    except (yaml.YAMLError, msgspec.ValidationError) as error:
+        raise InputError(f"{path}: {' '.join(str(error).split())}") from None
 
 
 def _over(upper: Tables, lower: Tables) -> Tables:

@@ -2,6 +2,9 @@
 
 import sys
 import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 
 import msgspec
@@ -11,19 +14,31 @@ from nbkit.model.node import Node
 from nbkit.payload.journal import read_journal
 from nbkit.payload.plan import NVML_PATIENCE_SECONDS
 from nbkit.store.places import cache_folder
-from nbkit.system.child import run_child
+from nbkit.system.child import Outcome, outcome_of, started
 
 
 def probe_node(patience: float = NVML_PATIENCE_SECONDS) -> Node:
+    with probing_node(patience) as node:
+        return node()
+
+
+@contextmanager
+def probing_node(patience: float = NVML_PATIENCE_SECONDS) -> Iterator[Callable[[], Node]]:
+    """Starts the probe, and gives a function that waits for it."""
+    if sys.platform != "linux":
+        raise InputError("only a Linux machine can be examined; describe the node with --target")
     with tempfile.TemporaryDirectory() as folder:
         journal = Path(folder, "node.jsonl")
         options = (f"--disk={cache_folder()}", f"--timeout={patience}")
         command = [sys.executable, "-m", "nbkit.payload", "node", str(journal), *options]
-        outcome = run_child(command, timeout=patience + 5, cwd=Path(folder))
-        facts = read_journal(journal)
-    cause = outcome.tail.rpartition("\n")[2] or f"exit code {outcome.exit_code}"
+        with started(command, cwd=Path(folder)) as child:
+            yield cache(lambda: _node(outcome_of(child, timeout=patience + 5), journal))
+
+
+def _node(outcome: Outcome, journal: Path) -> Node:
+    facts, cause = read_journal(journal), outcome.tail.rpartition("\n")[2] or f"exit code {outcome.exit_code}"
     if "arch" not in facts:
-        raise InputError(f"cannot examine this machine ({cause}); off Linux, describe the node with --target")
+        raise InputError(f"cannot examine this machine ({cause}); describe the node with --target")
     if "gpus" not in facts:
         facts.setdefault("driver_error", cause)  # it crashed
     return msgspec.convert(facts, Node)

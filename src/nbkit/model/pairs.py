@@ -3,6 +3,7 @@
 from msgspec import Struct
 
 from nbkit.model.node import Node
+from nbkit.payload.pair_plan import Result, Standing, standing
 
 
 class PairTest(Struct, frozen=True):
@@ -17,3 +18,7 @@ class Pairs(Struct, frozen=True):
     tests: tuple[PairTest, ...] = ()
     nodes: tuple[Node, ...] = ()
     is_over: bool = False
+
+    @property
+    def standing(self) -> Standing:
+        return standing(self.hosts, [Result(test.hosts, test.gb_s) for test in self.tests])

@@ -10,6 +10,7 @@ from functools import cache, reduce
 from packaging.ranges import VersionRange
 from packaging.specifiers import SpecifierSet
 
+VERSION = r"\d{1,9}(\.\d{1,9})*"
 _RELEASE = re.compile(r"(?:\d+[:!])?v?(\d{1,18}(?:\.\d{1,18})*)", re.ASCII)
 _WRITTEN = re.compile(r"(?:\d+[:!])?v?(\d+(?:\.\d+)*(?:\.?(?:a|b|rc|post|dev)\d+)*)[-+_~.]?(.*)", re.ASCII)
 _CLAUSE = re.compile(r"(?P<operator>[<>=!~]*)\s*(?P<version>.*)")
@@ -39,6 +40,7 @@ def series(version: str, length: int = 2) -> str:
     return ".".join(map(str, numbers(version)[:length]))
 
 
+@cache
 def spec_of(constraint: str) -> str:
     """A conda, pip, Debian or Arch constraint as a spec. Clauses that hold no number are dropped."""
     alternatives = [
@@ -70,6 +72,8 @@ def allowed(spec: str) -> VersionRange:
 @cache
 def both(spec: str, other: str) -> str:
     """The spec of the versions that satisfy the two."""
+    if not spec or not other:  # nearly all of a large file
+        return spec or other
     if within(spec, other) or within(other, spec):
         return spec if within(spec, other) else other
     pairs = [f"{a},{b}" for a in spec.split("|") for b in other.split("|") if overlap(a, b)]

@@ -10,9 +10,10 @@ import json
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
 from functools import cache
 from typing import IO, NamedTuple
+
+from msgspec import Struct
 
 from nbkit.knowledge.keywords import required_words, words_only
 from nbkit.knowledge.signature import Signature
@@ -32,8 +33,7 @@ _QUOTED_CODE = re.compile(r"\++ | {2,}(raise|except|assert|print|if|return|logg\
 Process = tuple[str, str]
 
 
-@dataclass
-class Sighting:
+class Sighting(Struct):
     """All lines of one signature."""
 
     signature: Signature
@@ -41,7 +41,7 @@ class Sighting:
     groups: dict[str, str]
     frame: str  # of the traceback that the first line ends
     lines: int = 0
-    speakers: set[tuple[int | None, Process | None]] = field(default_factory=set)
+    speakers: set[tuple[int | None, Process | None]] = set()
 
 
 class _Pattern(NamedTuple):

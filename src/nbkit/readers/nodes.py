@@ -10,7 +10,7 @@ from msgspec.structs import asdict, replace
 
 from nbkit.model.node import Gpu, Node
 from nbkit.model.platforms import arch_name
-from nbkit.readers.nvidia_smi import VERSION, read_capture
+from nbkit.model.versions import VERSION
 from nbkit.readers.pasted import without_surroundings
 from nbkit.readers.source import Source
 from nbkit.readers.yaml_tree import Document, Tree, is_null
@@ -47,6 +47,8 @@ _REFERENCE_KEYS = {
 def read_node(path: Path) -> Node:
     source = without_surroundings(Source.read(path))
     if start := source.find(r"\s*<nvidia_smi_log"):
+        from nbkit.readers.nvidia_smi import read_capture
+
         return read_capture(source.without(range(start)))
     return _profile(Document(source))
 

@@ -4,10 +4,10 @@ import re
 from xml.etree.ElementTree import Element, ParseError, fromstring
 
 from nbkit.model.node import Gpu, Health, Node
+from nbkit.model.versions import VERSION
 from nbkit.payload.slowdowns import SLOWDOWNS
 from nbkit.readers.source import Source
 
-VERSION = r"\d{1,9}(\.\d{1,9})*"
 _LINK = "pci/pci_gpu_link_info"
 _SUBJECTS = {  # under the names that the payload gives them
     "memory": "fb_memory_usage",

@@ -3,11 +3,12 @@
 import argparse
 import re
 import shlex
-from dataclasses import dataclass
+from functools import cache
 from pathlib import PurePosixPath
 from typing import NoReturn
 from urllib.parse import unquote
 
+from msgspec import Struct
 from packaging.requirements import InvalidRequirement, Requirement
 
 _ARCHIVE = re.compile(r"(?P<name>[A-Za-z][\w.-]*?)-(?P<version>\d[^-]*)(-.*\.whl|\.tar\.gz|\.zip)")
@@ -21,8 +22,7 @@ _COMMAND_LINE_ONLY = ("--no-deps", "--no-build-isolation", "--no-cache-dir", "--
                       "--force-reinstall")  # fmt: skip
 
 
-@dataclass(frozen=True)
-class Wanted:
+class Wanted(Struct, frozen=True):
     """A requirement, and the text that pip would accept for it."""
 
     requirement: Requirement
@@ -30,8 +30,7 @@ class Wanted:
     url: str = ""
 
 
-@dataclass(frozen=True)
-class PipLine:
+class PipLine(Struct, frozen=True):
     wanted: list[Wanted]
     includes: list[str]
     constraints: list[str]
@@ -59,7 +58,7 @@ class _Options(argparse.ArgumentParser):
         raise ValueError(message)
 
 
-_OPTIONS = _Options()
+_options = cache(_Options)
 
 
 def parse_line(line: str) -> PipLine:
@@ -68,7 +67,7 @@ def parse_line(line: str) -> PipLine:
     wanted, mended = _requirements(head.strip()) if head.strip() else ([], False)
     if not rest:
         return PipLine(wanted, [], [], [], [], mended)
-    given = vars(_OPTIONS.parse_args(shlex.split(rest[0].replace("\\", "/"))))
+    given = vars(_options().parse_args(shlex.split(rest[0].replace("\\", "/"))))
     hashes = "".join(f" --hash={digest}" for digest in given["--hash"])
     wanted = [Wanted(each.requirement, each.text + hashes, each.url) for each in wanted]
     wanted += [_located(place, f"-e {shlex.quote(place)}") for place in given["editable"]]

@@ -3,9 +3,10 @@
 import json
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+from msgspec import Struct
 
 from nbkit.model.errors import InputError
 from nbkit.model.origin import Origin
@@ -19,8 +20,7 @@ _COLOUR = re.compile(r"\x1b\[[0-9;]*[mK]")
 _PASTED_SPACES = {0xA0: " ", 0x200B: None, 0xFEFF: None}
 
 
-@dataclass(frozen=True)
-class Source:
+class Source(Struct, frozen=True):
     path: Path
     lines: tuple[str, ...]
 

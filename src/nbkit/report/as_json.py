@@ -11,7 +11,6 @@ from nbkit.model.inventory import Inventory
 from nbkit.model.run import RunRecord
 from nbkit.model.stack import Component
 from nbkit.model.training import Rank, proven_backend, scaling_efficiency, slowest_timings
-from nbkit.rules.pairs import standing_of
 from nbkit.store.secrets import Redactor
 
 if TYPE_CHECKING:
@@ -81,7 +80,7 @@ def _environment(run: RunRecord) -> "schema.Environment | None":
 
 
 def _pairs(run: RunRecord) -> "schema.Pairs | None":
-    return {"tests": run.pairs.tests, "bad": standing_of(run.pairs).bad} if run.pairs else None
+    return {"tests": run.pairs.tests, "bad": run.pairs.standing.bad} if run.pairs else None
 
 
 def _record(run: RunRecord) -> "schema.Record":

@@ -14,7 +14,6 @@ from nbkit.report.plot import COLOURS, Plot
 from nbkit.report.rank_tables import telling_ranks
 from nbkit.rules.bandwidth import expectation
 from nbkit.rules.numbers import obstacle
-from nbkit.rules.pairs import standing_of
 from nbkit.rules.wording import bytes_text
 
 
@@ -89,7 +88,7 @@ def pairs_plot(run: RunRecord) -> Plot | None:
     pairs = run.pairs
     if not pairs or not pairs.tests:
         return None
-    known, place = standing_of(pairs), {host: index for index, host in enumerate(pairs.hosts)}
+    known, place = pairs.standing, {host: index for index, host in enumerate(pairs.hosts)}
     is_small, rounds = len(place) <= 16, max(test.round for test in pairs.tests)
 
     def draw(panel: Any) -> None:

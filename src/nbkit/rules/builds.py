@@ -1,8 +1,10 @@
 """Which binaries a framework's line could turn into."""
 
 import re
-from dataclasses import dataclass, replace
 from functools import cache
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from nbkit.knowledge.rows import Release, Tables
 from nbkit.knowledge.tables import tables
@@ -13,8 +15,7 @@ from nbkit.rules.hints import Device, clues, cuda_in, device_in
 from nbkit.rules.wording import NAMES
 
 
-@dataclass(frozen=True)
-class Build:
+class Build(Struct, frozen=True):
     """A binary that loads CUDA, or might: a framework's, or the toolkit's own."""
 
     component: Component

@@ -1,10 +1,11 @@
 """A stack and a node, as the rules of `check` see them."""
 
 import re
-from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
-from nbkit.knowledge.rows import Toolkit
+from msgspec import Struct
+
+from nbkit.knowledge.rows import Tables, Toolkit
 from nbkit.knowledge.tables import tables
 from nbkit.model.node import Node
 from nbkit.model.stack import Component, Stack
@@ -13,8 +14,7 @@ from nbkit.rules.builds import Build, builds_of
 from nbkit.rules.components import FRAMEWORKS, candidates_of
 
 
-@dataclass(frozen=True)
-class Case:
+class Case(Struct, frozen=True, dict=True):
     stack: Stack
     node: Node
     wants_gpu: bool | None = None  # None when the node's GPUs merely happen to be there
@@ -70,10 +70,20 @@ class Case:
 
 
 def toolkits(spec: str = "") -> list[Toolkit]:
-    rows = (row for row in tables().toolkits if overlap(spec, f"=={row.series}.*"))
+    return _toolkits(tables(), spec)
+
+
+@cache
+def _toolkits(known: Tables, spec: str) -> list[Toolkit]:
+    rows = (row for row in known.toolkits if overlap(spec, f"=={row.series}.*"))
     return sorted(rows, key=lambda row: numbers(row.series))
 
 
 def capability_of(model: str) -> str | None:
+    return _capability(model, tables())
+
+
+@cache
+def _capability(model: str, known: Tables) -> str | None:
     words = re.sub(r"(?<=[A-Z]{3})(?=A?\d)|(?<=\d)(?=ADA)|[\W_]+", " ", model.upper())
-    return next((row.capability for row in tables().gpus if re.search(rf"\b({row.pattern})\b", words)), None)
+    return next((row.capability for row in known.gpus if re.search(rf"\b({row.pattern})\b", words)), None)

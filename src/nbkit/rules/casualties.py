@@ -16,7 +16,8 @@ KILLED = Check("rank-killed", "The first rank to fail got SIGKILL, as when memor
 
 def judge_casualties(ranks: Sequence[Rank]) -> Finding | None:
     culprits = _first_to_fail(ranks)
-    victims = [rank for rank in ranks if rank.error and rank not in culprits]
+    blamed = {rank.number for rank in culprits}
+    victims = [rank for rank in ranks if rank.error and rank.number not in blamed]
     return _failure(culprits, victims) if culprits else None
 
 

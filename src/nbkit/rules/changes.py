@@ -29,8 +29,7 @@ class Difference(Struct, frozen=True):
 def difference(variant: str, before: Assessment | None, after: Assessment | None) -> Difference:
     """Either side can lack a variant that the other has."""
     old, new = (side.concerns if side else [] for side in (before, after))
-    brought = tuple(finding for finding in new if _identity(finding) not in map(_identity, old))
-    cleared = tuple(finding for finding in old if _identity(finding) not in map(_identity, new))
+    brought, cleared = _without(new, old), _without(old, new)
     components = tuple(_changes(*(_component_pins(side) for side in (before, after))))
     packages = tuple(_changes(*(_package_pins(side) for side in (before, after))))
     subject = after or before
@@ -72,6 +71,11 @@ def run_difference(before: Assessment, after: Assessment) -> Difference:
     headline = cause + " ".join(each.message for each in passed)
     findings = (*found.after.findings, *passed)
     return replace(found, after=replace(after, headline=headline.strip(), findings=findings))
+
+
+def _without(findings: Iterable[Finding], others: Iterable[Finding]) -> tuple[Finding, ...]:
+    known = set(map(_identity, others))
+    return tuple(finding for finding in findings if _identity(finding) not in known)
 
 
 def _identity(finding: Finding) -> object:

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from functools import lru_cache
+from functools import cache
 from typing import get_args
 
 from nbkit.knowledge.rows import Framework, Name, Part, Tables
@@ -20,7 +20,7 @@ def name_row(package: Package) -> Name | None:
     return found[0] if found else None
 
 
-@lru_cache(maxsize=4096)
+@cache
 def _match(name: str, manager: str, known: Tables) -> tuple[Name, str | None] | None:
     for row in known.names:
         if manager in row.managers and (found := re.fullmatch(row.pattern, name, re.ASCII)):

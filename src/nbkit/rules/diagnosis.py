@@ -1,6 +1,7 @@
 """From what was found in a log to its root cause."""
 
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from string import Template
 from typing import Any
 
@@ -61,6 +62,7 @@ def diagnose(log: LogReader) -> tuple[Finding, ...]:
     )
 
 
+@lru_cache(maxsize=256)  # many ranks say the same
 def is_fallout(error: str) -> bool:
     """Whether this is only what a healthy rank says on finding that another has gone."""
     log = LogReader(signatures())

@@ -1,6 +1,7 @@
 """Does an environment still hold what its stack file, its lock or its seal says?"""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 from pathlib import PurePath
@@ -26,6 +27,7 @@ OVERLAID = Check(
 )
 EDITED = Check("environment-edited", "Files of a cached environment have changed since its install.")
 
+Index = dict[tuple[str, str], list[Artifact]]  # by manager and name
 _INSTALLERS_OWN = ("python", "pip", "setuptools", "wheel")
 
 
@@ -34,9 +36,9 @@ def drift(stack: Stack, artifacts: Sequence[Artifact]) -> list[Change]:
     recipe = stack.recipe
     if recipe and recipe.locked and not (recipe.conda or recipe.pip or recipe.build):
         return changed_artifacts(recipe.locked, artifacts)
-    changes, wanted = [], []
+    changes, wanted, index = [], [], _by_name(artifacts)
     for package in (each for each in stack.packages if each.manager != "system"):
-        found = _providers(package, artifacts)
+        found = _providers(package, index, artifacts)
         wanted += found
         pin = package.version or package.spec or "any"
         asked = f"{pin} ({package.build})" if package.build else pin
@@ -45,7 +47,7 @@ def drift(stack: Stack, artifacts: Sequence[Artifact]) -> list[Change]:
         elif found and not package.conditional and not _satisfies(found[0], package):
             changes.append(Change(package.name, asked, found[0].release))
     managers = {package.manager for package in stack.packages} | {"pip"}
-    brought = _closure([*wanted, *(each for each in artifacts if each.name in _INSTALLERS_OWN)], artifacts)
+    brought = _closure([*wanted, *(each for each in artifacts if each.name in _INSTALLERS_OWN)], index)
     added = [each for each in artifacts if each.manager in managers and each not in brought]
     return list(dict.fromkeys([*changes, *changed_artifacts((), added)]))
 
@@ -96,17 +98,25 @@ def judge_edits(inventory: Inventory | None, stack: Stack) -> Iterator[Finding]:
     )
 
 
-def _providers(package: Package, artifacts: Sequence[Artifact]) -> list[Artifact]:
-    """pip is content with what conda has installed."""
-    own = [each for each in artifacts if (each.manager, each.name) == (package.manager, package.name)]
-    if package.url and not own:  # a folder or an archive need not tell its name
-        tail = PurePath(package.url).name
-        return [
-            each
-            for each in artifacts
-            if each.manager == "pip" and each.url and unquote(each.url).endswith(tail)
-        ]
-    return own or [each for each in artifacts if package.manager == "pip" and package.name in each.provides]
+def _by_name(artifacts: Sequence[Artifact]) -> Index:
+    """pip is content with what conda has installed, but its own comes first."""
+    index: Index = defaultdict(list)
+    for each in artifacts:
+        index[each.manager, canonicalize_name(each.name)].append(each)
+    for each in artifacts:
+        for name in each.provides:
+            index["pip", name].append(each)
+    return index
+
+
+def _providers(package: Package, index: Index, artifacts: Sequence[Artifact]) -> list[Artifact]:
+    named = index[package.manager, canonicalize_name(package.name)]
+    if own := [each for each in named if (each.manager, each.name) == (package.manager, package.name)]:
+        return own
+    if package.url:  # a folder or an archive need not tell its name
+        tail, pips = PurePath(package.url).name, (each for each in artifacts if each.manager == "pip")
+        return [each for each in pips if each.url and unquote(each.url).endswith(tail)]
+    return named if package.manager == "pip" else []
 
 
 def _satisfies(artifact: Artifact, package: Package) -> bool:
@@ -115,15 +125,11 @@ def _satisfies(artifact: Artifact, package: Package) -> bool:
     return is_allowed and fnmatchcase(build, f"*{package.build}")
 
 
-def _closure(roots: list[Artifact], artifacts: Sequence[Artifact]) -> set[Artifact]:
-    by_name: dict[tuple[str, str], list[Artifact]] = {}
-    for each in artifacts:
-        for key in ((each.manager, canonicalize_name(each.name)), *(("pip", name) for name in each.provides)):
-            by_name.setdefault(key, []).append(each)
+def _closure(roots: list[Artifact], index: Index) -> set[Artifact]:
     reached: set[Artifact] = set()
     while roots:
         if (artifact := roots.pop()) not in reached:
             reached.add(artifact)
             names = (canonicalize_name(re.split(r"[^\w.-]", need)[0]) for need in artifact.depends)
-            roots += [each for name in names for each in by_name.get((artifact.manager, name), ())]
+            roots += [each for name in names for each in index[artifact.manager, name]]
     return reached

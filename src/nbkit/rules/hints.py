@@ -28,6 +28,7 @@ def cuda_in(text: str) -> str | None:
     return next((".".join(found.groups()) for pattern in _CUDA if (found := pattern.search(text))), None)
 
 
+@cache
 def device_in(text: str) -> Device | None:
     return next((device for device, pattern in _DEVICES.items() if re.search(pattern, text)), None)
 

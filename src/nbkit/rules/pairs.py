@@ -5,7 +5,7 @@ from statistics import median
 
 from nbkit.model.finding import Check, Finding
 from nbkit.model.pairs import Pairs, PairTest
-from nbkit.payload.pair_plan import Result, Standing, standing
+from nbkit.payload.pair_plan import Result, Standing
 from nbkit.rules.wording import count, figure, listing
 
 BAD_NODE = Check("bad-node", "A node is slow or broken with good partners.", ("network",))
@@ -13,14 +13,10 @@ UNSURE = Check("bad-node-not-found", "Pairs did badly, but no node can be single
 BAD_LINK = Check("bad-link", "Two nodes did badly together, though each is good with others.", ("network",))
 
 
-def standing_of(pairs: Pairs) -> Standing:
-    return standing(pairs.hosts, [Result(test.hosts, test.gb_s) for test in pairs.tests])
-
-
 def judge_pairs(pairs: Pairs) -> Iterator[Finding]:
     if not pairs.is_over:
         return
-    known = standing_of(pairs)
+    known = pairs.standing
     unsound = [test for test in pairs.tests if not known.is_sound(Result(test.hosts, test.gb_s))]
     if known.bad:
         yield _bad_nodes(known, [test for test in unsound if set(test.hosts) & set(known.bad)])

@@ -1,6 +1,5 @@
 """Finds the pins to suggest by trying them: a fix is one under which the rule has nothing to say."""
 
-import dataclasses
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from typing import NamedTuple
@@ -78,11 +77,15 @@ def _with_offers(finding: Finding, offers: list[_Offer]) -> Finding:
 
 def _clearing(finding: Finding, rule: Rule, case: Case, name: str) -> Iterator[tuple[Swap, Case]]:
     """Each swap that clears the finding, with the case that it makes."""
+    tried: list[Swap] = []
     for whole in alternatives(case, name):
         swap = {old: new for old, new in whole.items() if not new or _meaning(old) != _meaning(new)}
+        if swap in tried or not any(swap.values()):
+            continue
+        tried.append(swap)
         changed = _swapped(case, swap)
         left = (each for each in rule(changed) if each.id == finding.id and each.status in ("fail", "warn"))
-        if any(swap.values()) and not any(set(each.components) <= set(finding.components) for each in left):
+        if not any(set(each.components) <= set(finding.components) for each in left):
             yield swap, changed
 
 
@@ -98,12 +101,12 @@ def _essentials(case: Case) -> Case:
         for each in case.stack.packages
         if name_row(each) or each.name.startswith(("torch", "cuda", "nvidia"))
     )
-    return dataclasses.replace(case, stack=replace(case.stack, packages=tuple(kept)))
+    return replace(case, stack=replace(case.stack, packages=tuple(kept)))
 
 
 def _swapped(case: Case, swap: Swap) -> Case:
     packages = filter(None, (swap.get(package, package) for package in case.stack.packages))
-    return dataclasses.replace(case, stack=replace(case.stack, packages=tuple(packages)))
+    return replace(case, stack=replace(case.stack, packages=tuple(packages)))
 
 
 def _troubles(findings: Iterable[Finding]) -> set[tuple[str, str, tuple[str, ...]]]:

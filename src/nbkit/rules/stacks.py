@@ -6,6 +6,8 @@ from msgspec.structs import replace
 
 from nbkit.model.assessment import Assessment
 from nbkit.model.finding import VERDICTS, Finding, worst_first
+from nbkit.model.node import Node
+from nbkit.model.stack import Stack
 from nbkit.rules.case import Case
 from nbkit.rules.components import components_of
 from nbkit.rules.contradictions import judge_contradictions
@@ -54,7 +56,15 @@ def _all_rules(case: Case) -> Iterator[Finding]:
     return (finding for rule in _RULES for finding in rule(case))
 
 
-def assess_stack(case: Case, strict: bool) -> Assessment:
+def assess_variants(
+    stacks: list[Stack], node: Node, is_target: bool, strict: bool = False
+) -> list[Assessment]:
+    """Whoever names a node with GPUs means to use them."""
+    wants_gpu = (is_target and bool(node.gpus)) or None
+    return [_assess(Case(stack, node, wants_gpu), strict) for stack in stacks]
+
+
+def _assess(case: Case, strict: bool) -> Assessment:
     findings = worst_first(
         [
             *judge_compatibility(case),

@@ -10,7 +10,8 @@ from nbkit.model.node import Target
 from nbkit.model.stack import Stack
 from nbkit.readers.stacks import only_variant, read_stacks
 from nbkit.rules.changes import Difference, difference, run_difference, with_drift
-from nbkit.steps.check import Files, FindNode, assess_files
+from nbkit.rules.stacks import assess_variants
+from nbkit.steps.target import meant_node
 
 
 def diff(old: str, new: str, target: Target, variant: str | None, strict: bool) -> list[Difference]:
@@ -31,16 +32,18 @@ def diff(old: str, new: str, target: Target, variant: str | None, strict: bool) 
 def _diff_stacks(old: str, new: str, target: Target, variant: str | None, strict: bool) -> list[Difference]:
     """Variants are paired by name; a stack without any is set beside each of the other's."""
 
-    def read(arch: str | None, node: FindNode) -> Files:
+    with meant_node(target) as meant:
         files = [
-            [_as_run(name)] if _is_run(name) else read_stacks(find_stack(name), arch) for name in (old, new)
+            [_as_run(name)] if _is_run(name) else read_stacks(find_stack(name), meant.arch)
+            for name in (old, new)
         ]
-        if variant is not None and not any(stacks[0].variant for stacks in files):
-            raise InputError(f"neither {old} nor {new} has variants")
-        return [only_variant(stacks, variant) if stacks[0].variant else stacks for stacks in files]
-
+        node = meant.node()
+    if variant is not None and not any(stacks[0].variant for stacks in files):
+        raise InputError(f"neither {old} nor {new} has variants")
+    files = [only_variant(stacks, variant) if stacks[0].variant else stacks for stacks in files]
     before, after = (
-        {each.stack.variant: each for each in results} for results in assess_files(read, target, strict)
+        {each.stack.variant: each for each in assess_variants(stacks, node, meant.is_target, strict)}
+        for stacks in files
     )
     differences = []
     for name in [name for name in {**before, **after} if name] or [""]:

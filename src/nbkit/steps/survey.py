@@ -13,9 +13,8 @@ from nbkit.model.assessment import Assessment
 from nbkit.model.errors import InputError
 from nbkit.model.node import Node, Target
 from nbkit.readers.stacks import read_stacks
-from nbkit.rules.stacks import assess_together
+from nbkit.rules.stacks import assess_together, assess_variants
 from nbkit.rules.wording import size_text
-from nbkit.steps.check import assess_variants
 from nbkit.steps.target import described_node
 from nbkit.store.run_folder import folder_name, numbered
 from nbkit.store.settings import settings

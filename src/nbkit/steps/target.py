@@ -1,22 +1,41 @@
 """The node that a stack is judged against."""
 
+import platform
 import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from nbkit.environments.catalogue import find_node
 from nbkit.model.errors import InputError
 from nbkit.model.node import Gpu, Node, Target
 from nbkit.model.platforms import ARCHES, arch_name
-from nbkit.readers.nodes import read_node
-from nbkit.readers.nvidia_smi import VERSION
+from nbkit.model.versions import VERSION
+
+
+class Meant(NamedTuple):
+    arch: str | None
+    is_target: bool  # rather than this machine
+    node: Callable[[], Node]  # which may have to wait for the probe
+
+
+@contextmanager
+def meant_node(target: Target) -> Iterator[Meant]:
+    if described := described_node(target):
+        yield Meant(described.arch, True, lambda: described)
+        return
+    from nbkit.launch.node_probe import probing_node
+
+    with probing_node() as here:
+        yield Meant(platform.machine(), False, here)
 
 
 def described_node(target: Target) -> Node | None:
     """None when nothing is described. Otherwise what is left out is unknown, not taken from this machine."""
     if target == Target():
         return None
-    node = Node() if target.target is None else read_node(find_node(target.target))
+    node = Node() if target.target is None else _named_node(target.target)
     if target.arch is not None:
         node = replace(node, arch=arch_name(target.arch))
     if node.arch not in (None, *ARCHES):
@@ -32,3 +51,10 @@ def described_node(target: Target) -> Node | None:
             raise InputError("the GPU model is empty")
         node = replace(node, gpus=(Gpu(target.gpu_model.strip()),))
     return node
+
+
+def _named_node(name: str) -> Node:
+    from nbkit.environments.catalogue import find_node
+    from nbkit.readers.nodes import read_node
+
+    return read_node(find_node(name))

@@ -7,11 +7,11 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
 import msgspec
+from msgspec import Struct
 from msgspec.structs import asdict, replace
 
 from nbkit.model.errors import InputError
@@ -36,8 +36,7 @@ _KEPT_APART = (
 )
 
 
-@dataclass(frozen=True)
-class RunFolder:
+class RunFolder(Struct, frozen=True):
     path: Path
 
     @classmethod

@@ -5,22 +5,21 @@ import selectors
 import subprocess
 import threading
 import time
-import uuid
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from pathlib import Path
 
 import psutil
+from msgspec import Struct
 
+Child = subprocess.Popen[bytes]
 _TAIL_LINES = 40
 _LONGEST_LINE = 1 << 16
 _POLL_SECONDS = 0.1
 
 
-@dataclass(frozen=True)
-class Outcome:
+class Outcome(Struct, frozen=True):
     exit_code: int | None  # negative for a signal; None when the time ran out
     tail: str
 
@@ -38,8 +37,14 @@ def run_child(
     on_line: Callable[[str], None] = lambda line: None,
 ) -> Outcome:
     """Run a command, passing on each line that it prints. However this ends, nothing of it is left."""
-    deadline = None if timeout is None else time.monotonic() + timeout
-    tail: deque[str] = deque(maxlen=_TAIL_LINES)
+    with started(argv, env=env, cwd=cwd) as child:
+        return outcome_of(child, timeout=timeout, on_line=on_line)
+
+
+@contextmanager
+def started(
+    argv: Sequence[str], *, env: Mapping[str, str] = os.environ, cwd: Path | None = None
+) -> Iterator[Child]:
     with family() as mark:
         child = subprocess.Popen(
             argv,
@@ -51,12 +56,19 @@ def run_child(
             start_new_session=True,  # Ctrl-C reaches us alone, and we end the family
         )
         try:
-            for line in _lines(child, deadline):
-                tail.append(line)
-                on_line(line)
-            return Outcome(child.poll(), "\n".join(tail))
+            yield child
         finally:
             _kill(_descendants(child))
+
+
+def outcome_of(
+    child: Child, *, timeout: float | None, on_line: Callable[[str], None] = lambda line: None
+) -> Outcome:
+    tail: deque[str] = deque(maxlen=_TAIL_LINES)
+    for line in _lines(child, None if timeout is None else time.monotonic() + timeout):
+        tail.append(line)
+        on_line(line)
+    return Outcome(child.poll(), "\n".join(tail))
 
 
 @contextmanager
@@ -79,7 +91,7 @@ def family() -> Iterator[dict[str, str]]:
     MPI launchers give each rank its own process group, and ranks outlive their launcher, so neither
     groups nor parentage find them all.
     """
-    mark = f"NBKIT_FAMILY_{uuid.uuid4().hex}"
+    mark = f"NBKIT_FAMILY_{os.urandom(16).hex()}"
     try:
         yield {mark: "1"}
     finally:
@@ -88,7 +100,7 @@ def family() -> Iterator[dict[str, str]]:
                 break
 
 
-def _lines(child: "subprocess.Popen[bytes]", deadline: float | None) -> Iterator[str]:
+def _lines(child: Child, deadline: float | None) -> Iterator[str]:
     """The child's output until it exits. End of file would not do: an orphan can hold the pipe open."""
     assert child.stdout
     pending = b""
@@ -111,7 +123,7 @@ def _lines(child: "subprocess.Popen[bytes]", deadline: float | None) -> Iterator
         yield pending.decode(errors="replace")
 
 
-def _descendants(child: "subprocess.Popen[bytes]") -> list[psutil.Process]:
+def _descendants(child: Child) -> list[psutil.Process]:
     """The child and all below it, even those that cleared their variables."""
     if child.poll() is not None:
         return []
