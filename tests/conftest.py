@@ -5,8 +5,15 @@ from pathlib import Path
 import pytest
 from cluster import started_cluster
 from helpers import HOROVOD_CPU, HOROVOD_TORCH, compile_library, created, write
+from hypothesis import HealthCheck, settings
 
 TESTS = Path(__file__).parent
+
+# The same examples each time, so that a failure is never a matter of luck.
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
 
 
 @pytest.fixture(scope="session")
@@ -33,9 +40,8 @@ def own_surroundings(tmp_path, monkeypatch, path_without_slurm):
     monkeypatch.setenv("JUPYTER_DATA_DIR", str(tmp_path / "jupyter"))
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
     monkeypatch.setenv("NBKIT_SITE", str(write(tmp_path / "site/nbkit.toml", "")))
-    monkeypatch.setenv(
-        "MPIR_CVAR_ENABLE_HEAVY_YIELD", "1"
-    )  # tests share cores, and their ranks cannot know it
+    # Tests share cores, and their ranks cannot know it.
+    monkeypatch.setenv("MPIR_CVAR_ENABLE_HEAVY_YIELD", "1")
     # Nor a Slurm of the machine's own, to which it might submit.
     monkeypatch.setenv("PATH", path_without_slurm)
     for name in [name for name in os.environ if name.startswith(("SLURM", "JUPYTERHUB_"))]:

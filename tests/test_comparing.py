@@ -158,7 +158,7 @@ def test_a_baseline_lends_its_shape_and_seed_unless_others_are_given():
     three = record(request=Request(seed=7), launch=launch(3), ranks=tuple(rank(each, 3) for each in range(3)))
     options = {"baseline": saved(three, "three")}
     request = prepare_run("horovod-cpu", options, Target()).request
-    assert (request.ranks, request.gpus, request.seed, request.engine) == (3, 0, 7, None)
+    assert (request.ranks, request.gpus, request.seed, request.engine) == (3, None, 7, None)
     request = prepare_run("horovod-cpu", options | {"gpus": 4, "seed": 1}, Target()).request
     assert (request.ranks, request.gpus, request.seed) == (None, 4, 1)
 

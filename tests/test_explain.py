@@ -47,7 +47,7 @@ def test_every_signature_has_a_source_and_is_the_one_to_match_its_examples():
 
 
 @pytest.mark.slow
-@settings(max_examples=10, derandomize=True, deadline=None, database=None)
+@settings(max_examples=10)
 @given(st.data())
 def test_the_quick_search_for_words_misses_no_line_that_a_pattern_matches(data):
     for pattern in data.draw(

@@ -12,7 +12,18 @@ from pathlib import Path
 
 import nbformat
 import pytest
-from helpers import HOROVOD_CPU, NBKIT, finding, ids, nbkit, nbkit_json, refusal, wait_until, write
+from helpers import (
+    HOROVOD_CPU,
+    NBKIT,
+    conda_file,
+    finding,
+    ids,
+    nbkit,
+    nbkit_json,
+    refusal,
+    wait_until,
+    write,
+)
 
 from nbkit.batch.background import start_in_background
 from nbkit.environments.activation import activated
@@ -83,13 +94,25 @@ def test_no_network_is_incomplete_and_keeps_no_token(dead_port):
     assert not any("pa55w0rd" in path.read_text() for path in Path("run").rglob("*") if path.is_file())
 
 
-def test_an_unsolvable_stack_fails_with_the_solvers_reason(tmp_path):
-    write("channel/noarch/repodata.json", '{"packages": {}}')
-    done = nbkit("create", write("a.yml", SMALL.replace("conda-forge", f"'{tmp_path.as_uri()}/channel'")))
-    assert (done.returncode, done.stdout) == (1, "")
-    assert "stack-unsolvable" in done.stderr
-    assert "No candidates were found for python" in done.stderr
-    assert not environments()
+def test_an_unsolvable_stack_fails_and_tells_all_that_the_channels_lack(tmp_path):
+    def offer(name, version, *depends):
+        record = dict(name=name, version=version, build="h1_0", build_number=0, depends=depends)
+        return f"{name}-{version}-h1_0.tar.bz2", record
+
+    def evidence(specs):
+        done = nbkit("create", conda_file(specs, channel=f"{tmp_path.as_uri()}/channel"))
+        assert (done.returncode, done.stdout, environments()) == (1, "", [])
+        assert "stack-unsolvable" in done.stderr
+        return done.stderr
+
+    offers = [offer("python", "3.9.1"), offer("python", "3.10.2"), offer("mpi4py", "4.0", "python >=3.10")]
+    write("channel/noarch/repodata.json", json.dumps({"packages": dict(offers)}))
+
+    lacking = evidence("python=3.7 mpi4pi mpi4py=4.0=osx_0")
+    assert "python=3.7: there is no such version; the latest are 3.9.1 and 3.10.2" in lacking
+    assert "mpi4pi: there is no such package for linux-64; did you mean mpi4py?" in lacking
+    assert "mpi4py=4.0=osx_0: there is no such build" in lacking
+    assert "python >=3.10" in evidence("python=3.9 mpi4py")
 
 
 def test_clean_deletes_only_what_nbkit_made():

@@ -1,14 +1,11 @@
 """Every format, as people save and paste it."""
 
-import contextlib
 import textwrap
 import venv
 from pathlib import Path
 
 import pytest
 from helpers import STACKS, checked, conda_file, finding, ids, nbkit, refusal, versions, write
-from hypothesis import HealthCheck, given, settings
-from hypothesis import strategies as st
 
 from nbkit import InputError
 from nbkit.readers.source import MOST_BYTES
@@ -232,23 +229,6 @@ def test_anything_else_gets_the_file_the_line_and_the_cause(text, cause):
 
 def test_an_endless_file_is_refused_at_the_limit():
     assert f"limit of {MOST_BYTES // 10**6} MB" in refusal(nbkit("check", "/dev/zero"))
-
-
-@settings(
-    derandomize=True, max_examples=300, deadline=None, suppress_health_check=list(HealthCheck), database=None
-)
-@given(st.sampled_from(EVERY_FILE), st.data())
-def test_a_damaged_file_gives_a_verdict_or_a_clear_error(name, data):
-    text = (STACKS / name).read_text()
-    for _ in range(2):
-        start = data.draw(st.integers(0, len(text)))
-        text = (
-            text[:start]
-            + data.draw(st.text("\n -:=<>*.,|[]{}()#'\"$\\&!019é", max_size=3))
-            + text[start + data.draw(st.integers(0, 12)) :]
-        )
-    with contextlib.suppress(InputError):
-        assert read(text, gpu_model="A100", driver="470")["verdict"] in ("pass", "fail", "incomplete")
 
 
 @pytest.mark.parametrize(

@@ -45,7 +45,7 @@ class Page(HTMLParser):
 
 
 def junit(run):
-    return ElementTree.fromstring(junit_text({"demo": assess_run(run)}))
+    return ElementTree.fromstring(junit_text([("demo", run.stack.name, assess_run(run))]))
 
 
 def test_the_page_is_one_file_with_the_verdict_first():

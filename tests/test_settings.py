@@ -84,10 +84,8 @@ def test_a_bad_request_for_a_job_is_refused(options, cause):
 def test_a_mirror_stands_in_for_its_channel(tmp_path):
     write("mirror/noarch/repodata.json", json.dumps({"packages": {}}))
     write(PROJECT, f"mirrors.conda-forge = '{tmp_path.as_uri()}/mirror'")
-    assert (
-        "No candidates were found for python"
-        in nbkit("create", write("a.yml", "dependencies: [conda-forge::python]")).stderr
-    )
+    done = nbkit("create", write("a.yml", "dependencies: [conda-forge::python]"))
+    assert "/mirror::python: there is no such package" in done.stderr
 
 
 @pytest.mark.slow

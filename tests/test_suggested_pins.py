@@ -4,7 +4,7 @@ import re
 
 import pytest
 from helpers import checked, conda_file, write
-from hypothesis import HealthCheck, assume, given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 
@@ -46,9 +46,7 @@ def failures(report):
 
 
 @pytest.mark.slow
-@settings(
-    derandomize=True, max_examples=100, deadline=None, suppress_health_check=list(HealthCheck), database=None
-)
+@settings(max_examples=100)
 @given(CONDA, st.tuples(CONDA_FRAMEWORK, st.just("")) | st.tuples(st.just(""), PIP_FRAMEWORK), PIP, NODE)
 def test_applying_a_suggested_pin_clears_its_finding(conda, framework, pip, node):
     stack = conda_file(" ".join([*conda, framework[0]]), " ".join([*pip, framework[1]]))

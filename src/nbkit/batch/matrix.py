@@ -7,15 +7,12 @@ from msgspec import to_builtins
 
 from nbkit.batch.notebooks import run_whole
 from nbkit.batch.reporting import report_on
-from nbkit.model.assessment import Assessment
 from nbkit.model.errors import InputError
 from nbkit.model.run import RunRecord
 from nbkit.report.as_json import json_text
-from nbkit.report.junit import junit_text
 from nbkit.report.summary import Summary
-from nbkit.rules.runs import assess_run
 from nbkit.rules.setbacks import stoppage_of
-from nbkit.steps.summary import summary
+from nbkit.steps.summary import outline_of, summary
 from nbkit.store.files import write_atomically
 from nbkit.store.run_folder import RunFolder, folder_name, new_folder, numbered
 from nbkit.store.secrets import Redactor
@@ -25,20 +22,18 @@ from nbkit.system.progress import say
 def run_matrix(cells: Sequence[RunRecord], out: Path | None) -> tuple[Summary, Path]:
     """Given the same folder again, it takes up the cells that did not finish."""
     root = _claim(out)
-    results: dict[RunFolder, Assessment] = {}
+    folders: list[RunFolder] = []
     for number, cell in enumerate(cells, 1):
         parts = (folder_name(cell.stack.name), cell.request.engine, cell.request.ranks)
         name = "-".join(str(part) for part in parts if part)
         say(f"[{number}/{len(cells)}] {name}")
-        folder = _result_of(cell, root / name, taken=results)
-        results[folder] = assess_run(folder.load())
-        say(f"[{number}/{len(cells)}] {results[folder].verdict}")
-    result = summary(*(folder.path for folder in results))
-    suites = {folder.path.name: assessment for folder, assessment in results.items()}
+        folders.append(_result_of(cell, root / name, taken=folders))
+        say(f"[{number}/{len(cells)}] {outline_of(folders[-1].path).verdict}")
+    result = summary(*(folder.path for folder in folders))
     write_atomically(root / "report.json", json_text(result.to_dict()))
     write_atomically(root / "report.html", result.to_html())
     write_atomically(root / "summary.csv", result.to_csv())
-    write_atomically(root / "junit.xml", junit_text(suites))
+    write_atomically(root / "junit.xml", result.to_junit())
     return result, root / "report.html"
 
 

@@ -85,7 +85,7 @@ def node(
         Path | None, typer.Option(metavar="FILE", help="Save it here, not to standard output.")
     ] = None,
 ) -> None:
-    """Describe this machine in a small file, for --target."""
+    """Describe this node in a small file, for --target."""
     from nbkit.launch.node_probe import probe_node
     from nbkit.readers.nodes import profile_text
     from nbkit.system.progress import say
@@ -96,6 +96,7 @@ def node(
     if not out:
         print(profile_text(here), end="")
         return
+    out.parent.mkdir(parents=True, exist_ok=True)
     try:
         with out.open("x", encoding="utf-8") as file:
             file.write(profile_text(here))

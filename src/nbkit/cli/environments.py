@@ -76,10 +76,11 @@ def clean() -> None:
 
 
 def init(folder: Annotated[Path, typer.Argument(metavar="DIR", help="It is made if need be.")]) -> None:
-    """Copy out the notebooks and stacks, to edit. Nothing is overwritten."""
+    """Copy out the notebooks, lessons and stacks. Nothing is overwritten."""
     from nbkit.batch.copies import copy_out
 
     written, kept = copy_out(folder)
     left = f", and left {len(kept)} that were there" if kept else ""
     print(f"Copied {len(written)} files to {folder.resolve()}{left}.")
-    print("In that folder, `nbkit run` uses these copies. In Jupyter, open notebooks/dashboard.ipynb.")
+    print("In that folder, `nbkit run` uses these copies.")
+    print("In Jupyter, open notebooks/dashboard.ipynb, or the lessons in notebooks/workshop/.")

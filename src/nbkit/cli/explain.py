@@ -19,7 +19,7 @@ def explain(
     strict: StrictOption = False,
     format: FormatOption = Format.text,
 ) -> None:
-    """Name the cause and the culprit in any job's log."""
+    """Name the cause, and the rank at fault, in any job's log."""
     from nbkit.cli.output import conclude
     from nbkit.report.as_json import judgement_object
     from nbkit.report.terminal import verdict_lines

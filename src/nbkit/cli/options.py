@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-STACK_HELP = "A name in envs/, a file, or the folder of an installed environment."
+STACK_HELP = "A name that `nbkit stacks` lists, a file, or the folder of an environment."
 DEFAULT_STACK_HELP = (
     "By default the active environment if it holds a framework, else the one that suits the node."
 )
@@ -33,7 +33,7 @@ TargetOption = Annotated[
     typer.Option(
         metavar="FILE_OR_NAME",
         help="The node that is meant, if not this machine: a file from `nbkit node`, "
-        "a capture of `nvidia-smi -q -x`, or a name in envs/nodes/.",
+        "a capture of `nvidia-smi -q -x`, or a name in envs/nodes/, such as a100.",
     ),
 ]
 ArchOption = Annotated[

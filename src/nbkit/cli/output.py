@@ -46,6 +46,7 @@ def conclude_summary(summary: "Summary", format: str, page: Path | None = None) 
         "json": summary.to_dict,
         "html": summary.to_html,
         "csv": summary.to_csv,
+        "junit": summary.to_junit,
     }
     conclude(summary.verdict, forms[format](), page)
 

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from nbkit.cli.options import (
+    STACK_HELP,
     AccountOption,
     ArchOption,
     DriverOption,
@@ -25,9 +26,7 @@ from nbkit.model.errors import InputError
 
 
 def lock(
-    stack: Annotated[
-        str, typer.Argument(metavar="STACK", help="A name in envs/, a file, an environment or a run folder.")
-    ],
+    stack: Annotated[str, typer.Argument(metavar="STACK", help=f"{STACK_HELP} Or a run folder.")],
     out: Annotated[Path | None, typer.Option(metavar="FILE", help="By default ./NAME-lock.yml.")] = None,
     target: TargetOption = None,
     arch: ArchOption = None,
@@ -37,7 +36,7 @@ def lock(
     strict: StrictOption = False,
     format: FormatOption = Format.text,
 ) -> None:
-    """Pin every package to one file and its hash."""
+    """Pin every package of a stack to one file and its hash."""
     from nbkit.cli.output import conclude, stopped_by_install
     from nbkit.model.node import Target
     from nbkit.report.as_json import judgement_object
@@ -64,7 +63,7 @@ def reproduce(
     strict: StrictOption = False,
     format: FormatOption = Format.text,
 ) -> None:
-    """Rebuild a run's environment, repeat the run, and compare the two."""
+    """Repeat a run in a rebuilt environment, and compare the two."""
     from tempfile import TemporaryDirectory
 
     from nbkit.cli.output import conclude_run

@@ -14,6 +14,7 @@ class SummaryFormat(str, Enum):
     json = "json"
     html = "html"
     csv = "csv"
+    junit = "junit"
 
 
 def report(run: RunArgument, format: FormatOption = Format.text) -> None:
@@ -37,7 +38,10 @@ def summary(
     ],
     format: Annotated[SummaryFormat, typer.Option(help="How to print the result.")] = SummaryFormat.text,
 ) -> None:
-    """Set many runs side by side, with their causes grouped."""
+    """Set many runs side by side, with their causes grouped.
+
+    Runs of several people also give a roster: who is ready, and who is stuck on what.
+    """
     from nbkit.cli.output import conclude_summary
     from nbkit.steps.summary import summary as summarise
 

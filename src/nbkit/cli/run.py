@@ -52,13 +52,13 @@ def run(
         str | None, _takes("FAULT", f"Break the last rank on purpose: {', '.join(FAULTS)}.")
     ] = None,
     timeout: Annotated[
-        float | None, _takes("SECONDS", "The deadline, installing and queueing apart. By default 600.")
+        float | None, _takes("SECONDS", "The deadline, not counting installing and queueing. By default 600.")
     ] = None,
     seed: Annotated[
         int | None, _takes("N", f"Of the weights and the data. By default {DEFAULT_SEED}.")
     ] = None,
     baseline: Annotated[
-        str | None, _takes("RUN", "Also fail on other results than this run's, or on a slowdown.")
+        str | None, _takes("RUN", "Also fail if the results differ from that run's, or are slower.")
     ] = None,
     script: Annotated[
         str | None, _takes("FILE", "Then run your own script on the ranks. Quote it with any arguments.")

@@ -70,9 +70,13 @@ def runnable_stack(name: str | Path, arch: str | None = None) -> Stack:
     path = find_stack(str(name))
     stack = read_stacks(path, arch or platform.machine())[0]
     if not stack.recipe and not stack.is_provided:
+        advice = "give a conda environment file or lock, or the folder of an installed environment"
+        if stack.format == "requirements":
+            wrapper = f"dependencies: [python=3.11, pip: [-r {path.name}]]"
+            advice = f"beside it, write a conda file that names the Python: `{wrapper}`"
         raise InputError(
-            f"{path} is of a kind ({stack.format}) that `nbkit check` judges but nbkit does not install; "
-            "give a conda environment file or lock, or the folder of an installed environment"
+            f"{path} is of a kind ({stack.format}) that `nbkit check` judges but nbkit does not "
+            f"install; {advice}"
         )
     return stack
 
@@ -90,7 +94,7 @@ def _find(name: str, named: dict[str, Path], kind: str) -> Path:
     # A folder that only shares the name, such as an earlier `--out`, is not what was meant.
     if name and os.path.exists(path) and not (name in named and path.is_dir() and not is_environment(path)):
         return path
-    if found := named.get(name.removesuffix(".yml").removesuffix(".yaml")):
+    if found := named.get(stem := name.removesuffix(".yml").removesuffix(".yaml")) or named.get(stem.lower()):
         return found
     close = get_close_matches(name.lower(), named, n=1)
     hint = f"did you mean {close[0]}?" if close else f"the named {kind}s are {', '.join(named)}"

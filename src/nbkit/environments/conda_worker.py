@@ -18,6 +18,7 @@ from rattler.exceptions import GatewayError, InstallerError, InvalidChannelError
 from rattler.install import InstallerReporter
 from rattler.package_cache import PackageCache, ValidationMode
 
+from nbkit.environments.conda_absences import absences
 from nbkit.model.inventory import Artifact
 from nbkit.model.platforms import arch_name
 
@@ -65,14 +66,24 @@ async def solve(job: Job) -> list[rattler.RepoDataRecord]:
     named_in_specs = [spec.channel.base_url for spec in specs if spec.channel]
     addresses = dict.fromkeys(rattler.Channel(name).base_url for name in [*listed, *named_in_specs])
     client = rattler.Client.default_client(max_retries=0, timeout=INDEX_TIMEOUT_SECONDS)
-    return await rattler.solve(
-        list(addresses),
-        specs,
-        gateway=rattler.Gateway(cache_dir=Path(job.downloads[0], "indexes"), client=client),
-        platforms=[rattler.Subdir(job.platform), rattler.Subdir("noarch")] if job.platform else None,
-        virtual_packages=virtual_packages(job),
-        channel_priority=rattler.ChannelPriority.Flexible,  # conda's default
-    )
+    gateway = rattler.Gateway(cache_dir=Path(job.downloads[0], "indexes"), client=client)
+    platforms = [
+        rattler.Subdir(job.platform) if job.platform else rattler.Subdir.current(),
+        rattler.Subdir("noarch"),
+    ]
+    try:
+        return await rattler.solve(
+            list(addresses),
+            specs,
+            gateway=gateway,
+            platforms=platforms,
+            virtual_packages=virtual_packages(job),
+            channel_priority=rattler.ChannelPriority.Flexible,  # conda's default
+        )
+    except SolverError:
+        if absent := [line async for line in absences(job.specs, gateway, list(addresses), platforms)]:
+            raise SolverError("\n".join(absent)) from None
+        raise
 
 
 def virtual_packages(job: Job) -> list[rattler.VirtualPackage]:

@@ -1,5 +1,6 @@
 """From a stack to an environment."""
 
+import os
 import platform
 import re
 from pathlib import Path
@@ -22,6 +23,7 @@ from nbkit.model.platforms import conda_platform
 from nbkit.model.stack import Recipe, Stack
 from nbkit.readers.installed import site_folders
 from nbkit.store.secrets import without_secrets
+from nbkit.store.settings import settings
 from nbkit.system.child import run_child
 from nbkit.system.progress import say
 
@@ -61,6 +63,9 @@ def _create_once(slot: Slot, stack: Stack, recipe: Recipe, cuda: str | None, log
     with held:
         if slot.receipt:
             return
+        if shared := settings().shared_cache:
+            lack = f"does not hold {stack.name}" if os.path.isdir(shared) else "is not a folder"
+            say(f"The shared cache {shared} {lack}")
         flavour = f" for CUDA {cuda}" if cuda else ""
         say(f"Creating {stack.name}{flavour} in {slot.prefix.parent}")
         try:

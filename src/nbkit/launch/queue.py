@@ -70,6 +70,14 @@ def look_up(job: Job, folder: RunFolder) -> Job:
     return now
 
 
+def as_last_heard(job: Job, folder: RunFolder) -> Job:
+    """By its folder alone, which tells when its script has ended."""
+    code = read(folder.path / "job.exit").strip()
+    if job.is_over or not code:
+        return job
+    return replace(job, state=_state_by_the_folder(folder, has_ended=code == "0"), reason="")
+
+
 def cancel(job: Job, folder: RunFolder) -> Job:
     """Only a job that Slurm knows as this run's."""
     job = slurm.refreshed(job)

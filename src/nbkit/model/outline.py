@@ -15,6 +15,7 @@ class _Request(Struct, frozen=True):
     inject: str | None = None
     script: str | None = None
     baseline: str | None = None
+    strict: bool = False
 
 
 class _Rank(Struct, frozen=True):
@@ -43,6 +44,10 @@ class Outline(Struct, frozen=True):
     def is_experiment(self) -> bool:
         """Then its failure need not mean that anything is wrong with the stack."""
         return bool(self.request.inject or self.request.script or self.request.baseline)
+
+    @property
+    def is_under_way(self) -> bool:
+        return bool(self.cause and self.cause.id in ("not-trained", "run-not-finished", "job-not-finished"))
 
     @property
     def engine(self) -> str | None:

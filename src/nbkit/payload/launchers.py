@@ -82,9 +82,7 @@ def starts(run: Path, plan: Facts, probe: Facts, cluster: Optional[Cluster]) -> 
 
 
 def _variables(plan: Facts, mpi: Optional[str]) -> Dict[str, str]:
-    variables = {"CUDA_VISIBLE_DEVICES": ""} if plan["device"] == "cpu" else {}
-    if plan.get("is_script"):
-        variables["PYTHONUNBUFFERED"] = "1"
+    variables = {"PYTHONUNBUFFERED": "1"} if plan.get("is_script") else {}
     if mpi is not None:
         variables.update(OMPI_ALLOW_RUN_AS_ROOT="1", OMPI_ALLOW_RUN_AS_ROOT_CONFIRM="1")  # for containers
         if plan["ranks"] // plan["nodes"] > len(os.sched_getaffinity(0)):

@@ -32,6 +32,8 @@ def run_rank(run: Path, plan: Facts) -> int:
 def _work(run: Path, place: Place, plan: Facts, journal: Journal) -> None:
     node = describe_node(journal.path.parent)  # before this rank takes any of a GPU's memory
     journal.record(pid=os.getpid(), node=node, phase="import")
+    if plan["device"] == "cpu":
+        os.environ["CUDA_VISIBLE_DEVICES"] = ""  # only now, or the node would seem to have no GPUs
     _keep_nccl_log(journal.path.with_suffix(".nccl"))
     if plan.get("is_script"):
         run_script(run, place, plan, journal)

@@ -14,6 +14,6 @@ def write_reports(folder: RunFolder, run: RunRecord) -> Assessment:
     assessment = assess_run(run)
     folder.release_reserve()
     write_atomically(folder.path / "report.json", json_text(report_object(assessment)))
-    write_atomically(folder.path / "junit.xml", junit_text({assessment.stack.name: assessment}))
+    write_atomically(folder.path / "junit.xml", junit_text([(run.stack.name, run.stack.name, assessment)]))
     write_atomically(folder.path / "report.html", page_text(assessment, run))
     return assessment

@@ -40,9 +40,14 @@ def grid_table(series: Mapping[str, Sequence[Outline]]) -> Table:
     return Table(["stack", *(count(ranks, "rank") if ranks else "untrained" for ranks in sizes)], rows)
 
 
-def roster_table(runs: Sequence[Outline]) -> Table:
-    by_time = sorted(runs, key=lambda run: (not run.is_experiment, run.started))
+def latest_of_each(runs: Sequence[Outline]) -> list[Outline]:
+    """Of each person, the stuck ones first. Experiments and unfinished runs count only for want of others."""
+    by_time = sorted(runs, key=lambda run: (not (run.is_experiment or run.is_under_way), run.started))
     latest = {run.user: run for run in by_time if run.user}
+    return sorted(latest.values(), key=lambda run: (VERDICTS.index(run.verdict), run.user))
+
+
+def roster_table(runs: Sequence[Outline]) -> Table:
     rows = (
         (
             run.user,
@@ -51,7 +56,7 @@ def roster_table(runs: Sequence[Outline]) -> Table:
             run.started[:16].replace("T", " "),
             run.cause and run.cause.message,
         )
-        for run in sorted(latest.values(), key=lambda run: (VERDICTS.index(run.verdict), run.user))
+        for run in latest_of_each(runs)
     )
     return Table(("person", "status", "stack", "started", "stuck on"), rows)
 

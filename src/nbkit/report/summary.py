@@ -15,6 +15,7 @@ from nbkit.report import run_tables
 from nbkit.report.as_json import json_data, judgement_object
 from nbkit.report.causes import causes_among
 from nbkit.report.judged import Judged
+from nbkit.report.junit import junit_text
 from nbkit.report.markup import render
 from nbkit.report.plot import Plot
 from nbkit.report.plots import scaling_plot
@@ -41,9 +42,11 @@ class Summary(Judged):
     def headline(self) -> str:
         """How many runs had each verdict, and the commonest cause."""
         told = f"{count(len(self._runs), 'run')}: {run_tables.verdict_tally(self._runs)}."
-        if stopping := [cause for cause in self._causes if cause.first.bars_a_pass]:
-            return f"{told} Most often: {max(stopping, key=lambda cause: len(cause.runs)).first.message}"
-        return told
+        if len(people := run_tables.latest_of_each(self._runs)) > 1:
+            told += f" {sum(run.verdict == 'pass' for run in people)} of {len(people)} people are ready."
+        in_earnest = [run for run in self._runs if not run.request.inject and not run.request.script]
+        stopping = [cause for cause in causes_among(in_earnest or self._runs) if cause.first.bars_a_pass]
+        return f"{told} Most often: {stopping[0].first.message}" if stopping else told
 
     @property
     def runs(self) -> Table:
@@ -91,6 +94,13 @@ class Summary(Judged):
     def to_html(self) -> str:
         """A page of one file."""
         return self._render("summary.html")
+
+    def to_junit(self) -> str:
+        """JUnit XML, with a suite for each run."""
+        return junit_text(
+            (Path(run.path).name, run.stack.name, Judgement(run.headline, run.findings, run.request.strict))
+            for run in self._runs
+        )
 
     def _repr_html_(self) -> str:
         return self._render("summary_in_notebook.html")

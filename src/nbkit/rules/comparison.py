@@ -85,7 +85,7 @@ def _speed(changes: Sequence[PaceChange]) -> Finding:
             f"{first.what[0].upper()}{first.what[1:]} takes {first.ratio:.1f} times as long as in the "
             f"baseline, and noise explains {first.limit:.1f} at most.",
             evidence=evidence,
-            fix="If other work shared the node, run it again. Otherwise keep to the baseline's stack.",
+            fix="If other work shared the node, run it again. Otherwise look at what differed.",
         )
     first = changes[0]
     return SLOWER.passed(

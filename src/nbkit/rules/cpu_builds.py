@@ -24,24 +24,26 @@ def judge_cpu_builds(case: Case) -> Iterator[Finding]:
             report = CPU_BUILD.failed if is_mistake else CPU_BUILD.warned
             yield report(
                 f"{label(build.component)} is a CPU build, and would leave the {listing(case.gpus)} idle.",
-                fix=_cuda_build(build),
+                fix=_cuda_build(build, case),
                 **details,
             )
         elif build.device is None and "cuda" not in case.parts:
             yield CPU_BUILD.unknown(
                 f"The stack does not say whether {label(build.component)} is a CUDA build.",
-                fix=_cuda_build(build),
+                fix=_cuda_build(build, case),
                 **details,
             )
 
 
-def _cuda_build(build: Build) -> str:
+def _cuda_build(build: Build, case: Case) -> str:
     name = build.component.name
     release = build.release or releases_of(name)[-1]
     current = build.component.version or ""
     version = current if len(numbers(current)) > 2 else release.latest or f"{release.series}.*"
     if build.component.package.manager == "conda":
-        return f'Ask for a CUDA build ("{name}={version}=*cuda*"), and drop cpuonly if it is there.'
+        advice = f'Ask for a CUDA build ("{name}={version}=*cuda*")'
+        is_cpuonly = any(package.name == "cpuonly" for package in case.stack.packages)
+        return f"{advice}, and drop cpuonly." if is_cpuonly else f"{advice}."
     cuda = release.plain if release.plain in release.cuda else "".join(release.cuda[-1:])
     tag = f"cu{cuda}".replace(".", "")
     wheels = {

@@ -50,10 +50,11 @@ def _judge(case: Case, driver: str | None, holder: str, build: Build) -> Finding
             f"{need}, and {holder} {driver}; cuda-compat bridges that on data-centre GPUs and some branches.",
             source=FORWARD_COMPATIBILITY,
         )
+    all_features = "" if toolkit.full_driver == toolkit.driver else ", which has all features of that CUDA"
     report = DRIVER_TOO_OLD.warned if build.guessed else DRIVER_TOO_OLD.failed
     return report(
         f"{need}; {holder} {driver}.",
         components=tuple(dict.fromkeys(("driver", "cuda", build.component.name))),
-        fix=f"Ask for driver {toolkit.full_driver} or newer.",
+        fix=f"Ask for driver {toolkit.full_driver} or newer{all_features}.",
         source=toolkit.source,
     )

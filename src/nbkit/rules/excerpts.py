@@ -26,6 +26,13 @@ def last_lines(text: str, most: int = 1) -> str:
     return "\n".join([line for line in text.splitlines() if line.strip()][-most:])
 
 
+def both_ends(text: str, most: int) -> str:
+    lines = text.strip().splitlines()
+    if len(lines) > most:
+        lines[most // 2 : -(most // 2)] = ["..."]
+    return "\n".join(lines)
+
+
 def exception_of(traceback: str) -> str:
     """The line that names the exception. Its message can go on for paragraphs after it."""
     lines = traceback.strip().splitlines() or [""]

@@ -6,7 +6,7 @@ from nbkit.model.training import Plan
 from nbkit.payload.plan import ENGINES
 from nbkit.rules.case import Case
 from nbkit.rules.setbacks import stoppage_of
-from nbkit.rules.wording import NAMES
+from nbkit.rules.wording import NAMES, count
 
 
 def deciding_sentence(findings: tuple[Finding, ...], strict: bool) -> str:
@@ -69,4 +69,6 @@ def check_headline(case: Case, findings: tuple[Finding, ...], strict: bool) -> s
             cause += "It holds no framework. "
         elif case.cuda_users and node.gpus == ():
             cause += "No GPU here: give --gpu-model and --driver, or --target, to judge those. "
+        elif unknown := sum(finding.status == "unknown" for finding in findings):
+            cause += f"But {count(unknown, 'check')} could not be made. "
     return f"{cause}Nothing was installed or run."

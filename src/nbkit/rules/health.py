@@ -201,8 +201,9 @@ class _Complaint(NamedTuple):
     gpu: Gpu
     what: str
 
-    def __str__(self) -> str:
-        return f"GPU {self.gpu.index} of {self.host} {self.what}"
+    @property
+    def name(self) -> str:
+        return f"GPU {self.gpu.index} of {self.host}"
 
 
 def _apply(rule: Rule, nodes: Sequence[Node]) -> Iterator[Finding]:
@@ -224,8 +225,8 @@ def _apply(rule: Rule, nodes: Sequence[Node]) -> Iterator[Finding]:
         others = f"; likewise {count(len(group) - 1, 'more GPU')}" if len(group) > 1 else ""
         yield rule.check.found(
             status,
-            f"{group[0]}{others}.",
-            evidence="\n".join(f"{case} ({case.gpu.uuid or case.gpu.model})" for case in group[:8]),
+            f"{group[0].name} {group[0].what}{others}.",
+            evidence="\n".join(f"{case.name}: {case.gpu.uuid or case.gpu.model}" for case in group[:8]),
             fix=fix,
             hosts=tuple(dict.fromkeys(case.host for case in group)),
         )

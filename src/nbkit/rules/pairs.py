@@ -55,7 +55,8 @@ def _bad_nodes(known: Standing, tests: Sequence[PairTest]) -> Finding:
     return BAD_NODE.failed(
         f"{'; '.join(parts)}.",
         evidence=_told(tests),
-        fix=f"Tell an administrator, and meanwhile submit with: --exclude={','.join(known.bad)}",
+        fix="If a second run agrees, tell an administrator. Meanwhile submit with: "
+        f"--exclude={','.join(known.bad)}",
         hosts=tuple(known.bad),
     )
 

@@ -55,7 +55,7 @@ def judge_plan(request: Request, node: Node, probe: Probe) -> Iterator[Finding]:
     if gpus and request.gpus != 0 and not framework.cuda_build:
         report = CPU_BUILD.failed if request.gpus else CPU_BUILD.warned
         yield report(
-            f"This node offers {count(gpus, 'GPU')}, but {needs.title} {framework.version} is a CPU build.",
+            f"{node.name} offers {count(gpus, 'GPU')}, but {needs.title} {framework.version} is a CPU build.",
             components=(framework.name,),
             fix=f'Use a CUDA build (conda-forge: "{framework.name}=*=cuda*"), '
             "or say --gpus 0 to test the CPUs.",

@@ -32,7 +32,8 @@ NO_TOOLKIT = Check(
 # Matched against a package's name, build string and URL.
 _SIGNS = {
     "win-64": r"^(vs20\d\d_runtime|vc|ucrt|m2w64-\S+|pywin32|tensorflow-intel) |_win64_|win_amd64\.whl",
-    "osx": r"^(ld64|tensorflow-macos|tensorflow-metal) |_osx(arm)?64_|macosx_\w+\.whl",
+    "osx": r"^(ld64|tensorflow-macos|tensorflow-metal|python\.app) |^appnope py\d"
+    r"|_osx(arm)?64_|macosx_\w+\.whl",
     "linux-64": r"^ld_impl_linux-64 |_linux64_|_x86_64\.whl",
     "linux-aarch64": r"^ld_impl_linux-aarch64 |_linuxaarch64_|_aarch64\.whl",
     "linux-ppc64le": r"^ld_impl_linux-ppc64le |_linuxppc64le_|_ppc64le\.whl",

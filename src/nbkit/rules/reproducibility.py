@@ -38,7 +38,7 @@ def judge_reproducibility(case: Case) -> Iterator[Finding]:
             f"No version is pinned for {listing(each.name for each in first)}, so each install may differ.",
             components=tuple(each.name for each in components),
             evidence=lines_at(each.origin for each in first),
-            fix="Pin the versions that you have seen work.",
+            fix="Pin the versions that you have seen work; for a conda file, `nbkit lock` does that.",
         )
     remote = [
         each.origin

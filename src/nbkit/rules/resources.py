@@ -8,7 +8,7 @@ from nbkit.model.finding import Check, Finding
 from nbkit.model.job import Placement
 from nbkit.model.node import Node
 from nbkit.model.request import Request
-from nbkit.rules.wording import count
+from nbkit.rules.wording import count, listing
 
 NCCL_TROUBLESHOOTING = "https://docs.nvidia.com/deeplearning/nccl/user-guide/docs/troubleshooting.html"
 DRIVER_UNUSABLE = Check("driver-unusable", "The NVIDIA driver is installed, but errs or hangs.", ("driver",))
@@ -47,11 +47,12 @@ def judge_placement(request: Request, placement: Placement) -> Iterator[Finding]
 
 def judge_drivers(nodes: Sequence[Node], request: Request) -> Iterator[Finding]:
     if sick := [node for node in nodes if node.driver_error]:
+        fix = "Show this to an administrator; after a driver update the node needs a reboot."
         report = DRIVER_UNUSABLE.warned if request.gpus == 0 else DRIVER_UNUSABLE.failed
         yield report(
-            f"The NVIDIA driver is installed but does not work: {sick[0].driver_error}.",
-            fix="Show this to an administrator; after a driver update the node needs a reboot. "
-            "To test the CPUs meanwhile, use --gpus 0.",
+            f"The NVIDIA driver of {listing(node.name for node in sick)} does not work: "
+            f"{str(sick[0].driver_error).rstrip('.')}.",
+            fix=fix if request.gpus == 0 else f"{fix} To test the CPUs meanwhile, use --gpus 0.",
             hosts=tuple(str(node.name) for node in sick),
         )
 

@@ -3,7 +3,7 @@
 from nbkit.model.finding import Check, Finding
 from nbkit.model.run import RunRecord, Setback
 from nbkit.rules.blame import whereabouts
-from nbkit.rules.excerpts import last_lines
+from nbkit.rules.excerpts import both_ends, last_lines
 from nbkit.rules.jobs import judge_job
 
 UNSOLVABLE = Check("stack-unsolvable", "No set of packages satisfies the stack.")
@@ -51,7 +51,7 @@ def judge_setback(setback: Setback, stack_name: str) -> Finding:
         case "unsolvable":
             return UNSOLVABLE.failed(
                 f"{stack_name} cannot be installed: no set of packages satisfies it.",
-                evidence=head,
+                evidence=both_ends(setback.detail, _MOST_LINES),  # a solver concludes at the end
                 fix="Correct or loosen the pins named here, and check the names of the channels.",
             )
         case "offline":

@@ -10,10 +10,11 @@ def check_stack(stack: str | None, target: Target, variant: str | None, strict: 
         # All this takes as long as probing this machine does, so it is done meanwhile.
         from nbkit.environments.catalogue import default_stack, find_stack
         from nbkit.knowledge.tables import tables
-        from nbkit.readers.stacks import only_variant, read_stacks
+        from nbkit.readers.stacks import only_variant
         from nbkit.rules.stacks import assess_together, assess_variants
+        from nbkit.steps.stacks_in import stacks_in
 
         path = default_stack(meant.node) if stack is None else find_stack(stack)
-        stacks = only_variant(read_stacks(path, meant.arch), variant)
+        stacks = only_variant(stacks_in(path, meant.arch), variant)
         tables()
         return assess_together(assess_variants(stacks, meant.node(), meant.is_target, strict))

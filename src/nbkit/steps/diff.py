@@ -7,15 +7,15 @@ from msgspec.structs import replace
 from nbkit.environments.catalogue import find_stack
 from nbkit.model.errors import InputError
 from nbkit.model.node import Target
-from nbkit.model.stack import Stack
-from nbkit.readers.stacks import only_variant, read_stacks
+from nbkit.readers.stacks import only_variant
 from nbkit.rules.changes import Difference, difference, run_difference, with_drift
 from nbkit.rules.stacks import assess_variants
+from nbkit.steps.stacks_in import is_run, stacks_in
 from nbkit.steps.target import meant_node
 
 
 def diff(old: str, new: str, target: Target, variant: str | None, strict: bool) -> list[Difference]:
-    if not (_is_run(old) and _is_run(new)):
+    if not (is_run(Path(old)) and is_run(Path(new))):
         return _diff_stacks(old, new, target, variant, strict)
     if target != Target() or variant:
         raise InputError("runs are compared as they were, so they take no target or variant")
@@ -33,10 +33,7 @@ def _diff_stacks(old: str, new: str, target: Target, variant: str | None, strict
     """Variants are paired by name; a stack without any is set beside each of the other's."""
 
     with meant_node(target) as meant:
-        files = [
-            [_as_run(name)] if _is_run(name) else read_stacks(find_stack(name), meant.arch)
-            for name in (old, new)
-        ]
+        files = [stacks_in(find_stack(name), meant.arch) for name in (old, new)]
         node = meant.node()
     if variant is not None and not any(stacks[0].variant for stacks in files):
         raise InputError(f"neither {old} nor {new} has variants")
@@ -55,17 +52,3 @@ def _diff_stacks(old: str, new: str, target: Target, variant: str | None, strict
             found = with_drift(found, first, take_inventory(second.stack.path))
         differences.append(found)
     return differences
-
-
-def _is_run(name: str) -> bool:
-    return Path(name, "run.json").is_file()
-
-
-def _as_run(name: str) -> Stack:
-    """The stack that a run had installed, as a lock."""
-    from nbkit.steps.lock import lock_of_run
-    from nbkit.store.run_folder import RunFolder
-
-    run = RunFolder(Path(name)).load()
-    recipe = replace(lock_of_run(run).recipe, conda=())
-    return replace(run.installed or run.stack, name=run.stack.name, format="conda-lock", recipe=recipe)

@@ -20,7 +20,7 @@ def disclosure(repeat: Repeat) -> Iterator[str]:
         recorded = run.baseline.inventory.artifacts if run.baseline and run.baseline.inventory else ()
         sizes = {each.url: each.size for each in recorded}
         components = {each.package.name for each in components_of(stack).values()}
-        yield "It would install, in a new folder of nbkit's cache:"
+        yield "It would install in a new folder of nbkit's cache, downloading what no cache holds:"
         yield from (f"  {spec} and pip, solved from conda-forge" for spec in recipe.conda)
         for source, group in groupby(sorted(recipe.locked, key=_source), _source):
             artifacts = list(group)

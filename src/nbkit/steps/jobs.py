@@ -18,7 +18,9 @@ from nbkit.store.run_folder import RunFolder
 def existing_run(path: Path) -> RunFolder:
     folder = RunFolder(path.resolve())
     if not folder.holds_run:
-        raise InputError(f"{path} is not a run folder: it has no run.json")
+        inside = max(path.glob("*/run.json"), default=None)
+        hint = f"; give one of the runs in it, such as {inside.parent}" if inside else ": it has no run.json"
+        raise InputError(f"{path} is not a run folder{hint}")
     return folder
 
 

@@ -17,7 +17,7 @@ from nbkit.environments.solving import cuda_to_solve_for
 from nbkit.launch.node_probe import probe_node
 from nbkit.model.assessment import Judgement
 from nbkit.model.errors import InputError
-from nbkit.model.finding import worst_first
+from nbkit.model.finding import Finding, worst_first
 from nbkit.model.inventory import Edits, Inventory
 from nbkit.model.node import Node, Target
 from nbkit.model.platforms import arch_name, conda_platform
@@ -26,11 +26,13 @@ from nbkit.model.stack import Recipe, Stack
 from nbkit.model.versions import series
 from nbkit.readers import conda_lock
 from nbkit.readers.source import Source
+from nbkit.readers.stacks import read_stacks
 from nbkit.report.lock_file import lock_text
 from nbkit.rules.components import components_of
 from nbkit.rules.headline import deciding_sentence
 from nbkit.rules.hosts import nodes_of
 from nbkit.rules.locking import UNLOCKED, judge_lock
+from nbkit.rules.stacks import assess_variants
 from nbkit.rules.wording import count, listing
 from nbkit.steps.target import described_node
 from nbkit.store.files import write_atomically
@@ -63,15 +65,26 @@ def write_lock(
         if not conda_lock.recognises(Source.read(path)):
             raise InputError(f"{path} exists, and is no lock; give --out another name")
         if not force:
-            raise InputError(f"{path} holds another lock; --force replaces it")
+            raise InputError(f"{path} holds another lock; --force replaces it, and --out names a new one")
+    path.parent.mkdir(parents=True, exist_ok=True)
     write_atomically(path, lock.text)
-    findings = worst_first(judge_lock(lock.stack, lock.recipe, lock.edits, described))
+    findings = worst_first(
+        [*_misfits(path, described), *judge_lock(lock.stack, lock.recipe, lock.edits, described)]
+    )
     hashed = [each.manager for each in lock.recipe.locked if each.has_hash]
     locked = listing(count(hashed.count(manager), f"{manager} package") for manager in dict.fromkeys(hashed))
     headline = f"Locked {locked} for {lock.platform}, with hashes."
     if any(each.id == UNLOCKED.id for each in findings):
         headline += " Not everything could be locked."
     return path, Judgement(deciding_sentence(findings, strict) + headline, findings, strict)
+
+
+def _misfits(lock: Path, target: Node | None) -> list[Finding]:
+    """The solver has settled what the stack left open, and may have done so with a CPU build."""
+    if not target:
+        return []
+    (judged,) = assess_variants(read_stacks(lock, target.arch), target, is_target=True)
+    return [finding for finding in judged.findings if finding.status == "fail"]
 
 
 def lock_of_run(run: RunRecord) -> Lock:

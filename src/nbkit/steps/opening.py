@@ -97,8 +97,10 @@ def _as_in(baseline: RunRecord | None, given: Mapping[str, Any]) -> dict[str, An
     """What makes the two comparable. The engine is left open, since it may be what has changed."""
     if not baseline:
         return {}
-    sizes = {name: baseline.shape[name] for name in ("ranks", "gpus", "nodes")}
-    is_resized = any(given.get(name, size) != size for name, size in sizes.items())
+    sizes: dict[str, Any] = {name: baseline.shape[name] for name in ("ranks", "gpus", "nodes")}
+    if not sizes["gpus"]:  # a 0 that nobody asked for would leave the GPUs' health unjudged
+        sizes["gpus"] = baseline.request.gpus
+    is_resized = any(given.get(name, baseline.shape[name]) != baseline.shape[name] for name in sizes)
     return {"seed": baseline.request.seed, "size": baseline.request.size, **({} if is_resized else sizes)}
 
 

@@ -10,6 +10,7 @@ import msgspec
 from msgspec.structs import replace
 from tqdm import tqdm
 
+from nbkit.launch.queue import as_last_heard
 from nbkit.model.assessment import Judgement
 from nbkit.model.errors import InputError
 from nbkit.model.finding import Check
@@ -39,11 +40,14 @@ def _run_folders(path: Path) -> Sequence[Path]:
 
 
 def _below(path: Path) -> Iterator[Path]:
-    for parent, folders, files in os.walk(path):
+    """With the folders that cannot be read, so that no run is left out unnoticed."""
+    errors: list[OSError] = []
+    for parent, folders, files in os.walk(path, onerror=errors.append):
         folders.sort()
         if "run.json" in files:
             folders.clear()
             yield Path(parent)
+    yield from (Path(error.filename) for error in errors if isinstance(error, PermissionError))
 
 
 def outline_of(folder: Path) -> Outline:
@@ -72,6 +76,18 @@ def _written(folder: Path) -> bytes:
 
 def _judged(folder: Path) -> dict[str, Any]:
     try:
-        return report_object(assess_run(RunFolder(folder).load()))
+        run = RunFolder(folder).load()
+        return report_object(
+            assess_run(replace(run, job=run.job and as_last_heard(run.job, RunFolder(folder))))
+        )
     except InputError as error:  # one damaged run should not hide the rest
-        return judgement_object(Judgement(str(error), (UNREADABLE.left_open(str(error)),), strict=False))
+        finding = UNREADABLE.left_open(
+            str(error), fix="If it is somebody else's, ask them to make it readable."
+        )
+        return judgement_object(Judgement(str(error), (finding,), strict=False)) | {"user": _owner(folder)}
+
+
+def _owner(folder: Path) -> str:
+    with suppress(OSError, KeyError, NotImplementedError):
+        return folder.owner()
+    return ""

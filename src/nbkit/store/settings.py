@@ -61,14 +61,14 @@ def _merged(layers: tuple[tuple[Path, int], ...]) -> Settings:
     """A later layer's values win, key by key, and its folders are searched first."""
     merged: dict[str, Any] = {}
     for path, _ in layers:
-        for key, value in _read(path).items():
+        for key, value in read_layer(path).items():
             if key in _PATH_LISTS:
                 value = [*value, *merged.get(key, ())]
             merged[key] = merged.get(key, {}) | value if isinstance(value, dict) else value
     return msgspec.convert(merged, Settings)
 
 
-def _read(path: Path) -> dict[str, Any]:
+def read_layer(path: Path) -> dict[str, Any]:
     try:
         data = path.read_bytes()
         layer = msgspec.toml.decode(data.decode(json.detect_encoding(data), errors="replace"), type=Settings)

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 
 def _print(message: str) -> None:
-    is_notebook = type(sys.stdout).__module__.startswith("ipykernel")  # which paints standard error red
+    is_notebook = type(sys.stderr).__module__.startswith("ipykernel")  # which paints standard error red
     print(message, file=sys.stdout if is_notebook else sys.stderr, flush=True)
 
 
