@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run lab test test-fast test-gpu test-long lint bench docs
+.PHONY: run lab test test-fast test-gpu test-long test-oldest lint bench docs
 
 run: .venv/.runtime
 	@$(BIN)/nbkit run $(ARGS)
@@ -23,6 +23,14 @@ test-gpu: .venv/.dev
 test-long: .venv/.dev
 	$(BIN)/pytest -m long $(ARGS)
 
+# On the oldest Python, which nbkit installs, and with each dependency at its lower bound.
+test-oldest: .venv/.runtime
+	echo "dependencies: [python=3.10]" >.venv/oldest.yml
+	"$$($(BIN)/nbkit create .venv/oldest.yml)/bin/python" -m venv .venv/oldest
+	sed -nE 's/.*"([a-z0-9-]+)>=([0-9.]+).*/\1==\2/p' pyproject.toml >.venv/oldest.txt
+	.venv/oldest/bin/pip install --quiet --constraint .venv/oldest.txt --editable ".[dev]"
+	.venv/oldest/bin/pytest --numprocesses=2 --dist=worksteal $(ARGS)
+
 lint: .venv/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -33,7 +41,7 @@ bench: .venv/.dev
 	$(BIN)/python -m benchmarks $(ARGS)
 
 docs: .venv/.runtime
-	$(BIN)/python -m nbkit.report.schema >docs/report.schema.json
+	$(BIN)/python docs/reference/generate.py
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

@@ -12,6 +12,7 @@ import psutil
 from helpers import NBKIT, need, wait_until
 
 SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin"
+AS_ALICE = ("setpriv", "--reuid=alice", "--regid=100", "--clear-groups")
 
 
 class Cluster:
@@ -19,6 +20,7 @@ class Cluster:
         self._first_process, self._state = first_process, state
         self.home_of_alice = state / "alice"
         self.onto_its_network = ["nsenter", f"--target={first_process}", "--net"]
+        self.into_its_files = ["nsenter", f"--target={first_process}", "--mount"]
 
     def start(self, *command, **variables):
         """On the login host, in the current folder."""
@@ -53,8 +55,7 @@ class Cluster:
 
     def as_alice(self, *command):
         """In her home folder, and with none of the test's variables."""
-        user = ("setpriv", "--reuid=alice", "--regid=100", "--clear-groups", "--reset-env")
-        return self.say(*user, "env", f"--chdir={self.home_of_alice}", *command)
+        return self.say(*AS_ALICE, "--reset-env", "env", f"--chdir={self.home_of_alice}", *command)
 
     def on(self, node, *command):
         """As an administrator would, outside of any job."""

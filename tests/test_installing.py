@@ -115,6 +115,20 @@ def test_an_unsolvable_stack_fails_and_tells_all_that_the_channels_lack(tmp_path
     assert "python >=3.10" in evidence("python=3.9 mpi4py")
 
 
+def test_a_shared_cache_that_does_not_help_says_why(tmp_path):
+    write("c/noarch/repodata.json", "{}")
+    stack = conda_file("python", channel=f"{tmp_path.as_uri()}/c")
+    write("nbkit.toml", "shared_cache = 'shared'")
+    assert "shared is not a folder" in nbkit("create", stack).stderr
+    Path("shared").mkdir()
+    assert "shared does not hold environment" in nbkit("create", stack).stderr
+
+
+def test_a_requirements_file_is_refused_with_a_conda_file_that_does_for_it():
+    wrapper = refusal(nbkit("run", write("requirements.txt", "six==1.16.0"))).split("`")[-2]
+    assert "six" in [package.name for package in runnable_stack(write("a.yml", wrapper)).packages]
+
+
 def test_clean_deletes_only_what_nbkit_made():
     precious = write("cache/environments/mine/data.txt", "keep")
     assert nbkit("clean").returncode == 0

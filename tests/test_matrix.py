@@ -4,18 +4,22 @@ import csv
 import io
 import json
 import shutil
+import sys
 from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
-from helpers import HOROVOD_TORCH, nbkit, nbkit_json, refusal, write
+from cluster import started_cluster
+from helpers import HOROVOD_TORCH, NBKIT, ROOT, nbkit, nbkit_json, refusal, write
 from msgspec.structs import replace
 from records import NODE, launch, rank, record, saved
 from test_reports import Page
 
 import nbkit as api
+from nbkit.model.job import Job
 from nbkit.model.measurements import Speed
 from nbkit.model.node import Target
+from nbkit.model.request import Request
 from nbkit.model.stack import Stack
 from nbkit.steps.matrix import prepare_cells
 
@@ -64,6 +68,42 @@ def test_json_gives_each_result_under_the_worst_verdict(runs):
     report = nbkit_json("summary", "runs/demo-1", "runs/deeper")
     assert [each["verdict"] for each in report["results"]] == ["pass", "fail", "fail", "fail"]
     assert report["findings"][0]["message"].startswith("bad-0: ")
+
+
+def test_junit_has_a_suite_for_each_run(runs):
+    root = ElementTree.fromstring(nbkit("summary", "runs", "--format=junit").stdout)
+    assert [suite.get("failures") for suite in root] == ["1", "1", "1", "0", "0", "0"]
+
+
+def test_a_class_is_counted_by_people_and_not_by_their_experiments():
+    broken = (rank(0), rank(1, phase="train", exit_code=-9))
+    saved(record(user="a"), "runs/a/1")
+    (saved(record(user="a", started="2026-12-02", ranks=()), "runs/a/under-way") / "launch.jsonl").unlink()
+    for number in range(2):
+        saved(record(user="a", request=Request(inject="crash"), ranks=broken), f"runs/a/crash-{number}")
+    saved(record(user="b", node=replace(NODE, driver_error="lost")), "runs/b/1")
+    assert "1 of 2 people are ready. Most often: The NVIDIA driver" in api.summary("runs").headline
+
+
+def test_a_detached_job_that_has_ended_is_not_said_to_be_waiting():
+    folder = saved(record(placement="queue", job=Job(7, "PENDING")), "run")
+    write(folder / "logs/training.log", "")
+    assert api.summary(folder).verdict == "incomplete"
+    write(folder / "job.exit", "0")
+    assert api.summary(folder).verdict == "pass"
+
+
+@pytest.mark.slow
+def test_a_folder_that_is_closed_to_the_teacher_is_listed_with_its_owner():
+    with started_cluster(sys.base_prefix, sys.prefix, ROOT.resolve()) as cluster:
+        saved(record(user="a"), cluster.home_of_alice / "runs/a/1")
+        (cluster.home_of_alice / "runs/closed").mkdir(mode=0o700)
+        said = cluster.as_alice("sh", "-c", f"{NBKIT} summary runs; true")
+    assert ("root" in said, "run-unreadable" in said, "1 of 2 people" in said) == (True, True, True)
+
+
+def test_a_folder_of_runs_is_told_from_a_run(runs):
+    assert "give one of the runs in it, such as runs/demo-4" in refusal(nbkit("report", "runs"))
 
 
 def test_a_damaged_run_hides_no_other_and_a_wrong_path_is_refused(runs):

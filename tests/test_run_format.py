@@ -7,8 +7,6 @@ from pathlib import Path
 import pytest
 from helpers import ROOT, SCHEMA, finding, nbkit, nbkit_json, refusal, write
 
-from nbkit.report.schema import schema_text
-
 
 @pytest.fixture
 def theirs():
@@ -46,8 +44,7 @@ def test_a_newer_format_is_refused(theirs, command):
     assert "has run format 2; this nbkit reads format 1" in refusal(nbkit(*command.split(), theirs))
 
 
-def test_the_published_schema_is_current_and_can_refuse():
-    assert (ROOT / "docs/report.schema.json").read_text() == schema_text(), "run `make docs`"
+def test_the_published_schema_can_refuse():
     assert not SCHEMA.is_valid({"schema": 1, "verdict": "fine", "headline": "", "findings": []})
 
 

@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 from helpers import HOROVOD_TORCH, NBKIT, ROOT, STACKS, conda_file, created, finding, ids, write
 
+from nbkit import Run
+
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("torch_prefix")]
 
 TOKEN = "hub-0123456789abcdef"
@@ -127,6 +129,14 @@ def test_gpus_are_asked_of_slurm_and_missed_on_the_compute_node(cluster):
         None,
     )
     assert "gpu:2" in cluster.say("squeue", "--noheader", "--states=all", "--format=%b")
+
+
+def test_a_run_on_cpus_still_sees_the_gpus_of_every_node(cluster, fake_gpus):
+    fake_gpus(2)
+    report = cluster.nbkit(*TORCH, "--nodes=2", "--out=run")
+    assert "nodes-differ" in ids(report, "pass")
+    assert Run(out="run").report().gpus.to_frame()["host"].tolist() == ["n1", "n1", "n2", "n2"]
+    assert {rank["device"] for rank in report["training"]["ranks"]} == {"cpu"}
 
 
 @pytest.mark.parametrize(("blind", "hosts"), [("n1", []), ("n2", ["n2"])])

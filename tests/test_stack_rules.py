@@ -323,3 +323,11 @@ def test_a_wheel_that_counts_on_the_nodes_cuda_is_pointed_out(pip, told):
 def test_no_pin_is_suggested_that_only_breaks_the_same_parts_another_way():
     failure = finding(judge("", "jax[cuda12]==0.4.30", "gpu_model=K80"), "no-kernels-for-gpu")
     assert "jax[cuda11]==0.4.30" not in failure["fix"]
+
+
+@pytest.mark.parametrize(
+    ("package", "is_foreign"),
+    [("appnope=0.1.3=py39hca03da5_1001", True), ("appnope=0.1.4=pyhd8ed1ab_0", False)],
+)
+def test_an_export_from_a_mac_is_told_by_a_build_that_only_a_mac_has(package, is_foreign):
+    assert ("wrong-platform" in ids(checked(conda_file(f"python=3.9 {package}")), "fail")) == is_foreign

@@ -131,3 +131,13 @@ def test_a_forced_run_goes_on_to_install(tmp_path):
 
 def test_a_format_that_cannot_be_installed_is_refused_with_the_way_out():
     assert "`nbkit check` judges" in refusal(nbkit("run", STACKS / "pins.sh"))
+
+
+@pytest.mark.parametrize("text", ["arch: x86_64\ndriver: 550.54.14", "<?xml ?>\n<nvidia_smi_log>"])
+def test_a_node_given_as_a_stack_is_refused_with_the_option_for_it(text):
+    assert "give it with --target" in refusal(nbkit("check", write("node", text)))
+
+
+def test_the_stack_of_a_run_is_checked_against_another_node():
+    report = nbkit_json("check", ROOT / "tests/runs/format-1", "--target=A100")
+    assert "cpu-build-on-gpu-node" in ids(report, "fail")

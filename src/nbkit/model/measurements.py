@@ -2,6 +2,7 @@
 
 from msgspec import Struct
 
+from nbkit.model.quantities import Count, Duration
 from nbkit.payload.plan import bus_share
 
 
@@ -15,7 +16,7 @@ class Collective(Struct, frozen=True):
 
 class Step(Struct, frozen=True):
     loss: float
-    seconds: float
+    seconds: Duration
     gradient_norm: float  # of this rank's own gradients, before the allreduce
     weights: str = ""  # a digest of them after it
 
@@ -23,15 +24,15 @@ class Step(Struct, frozen=True):
 class Pace(Struct, frozen=True):
     """Other work only ever adds time, so the quick repeats of an action are what stays alike between runs."""
 
-    seconds: float  # the lower quartile
+    seconds: Duration  # the lower quartile
     noise: float  # how far the lowest decile is below that, as a share of it
 
 
 class Timing(Struct, frozen=True):
     """The median of some allreduces of one size."""
 
-    bytes: int
-    seconds: float
+    bytes: Count
+    seconds: Duration
     repeats: int
     result: Collective
     pace: Pace | None = None
@@ -49,10 +50,10 @@ class Speed(Struct, frozen=True):
     """The median time of a step."""
 
     parameters: int
-    batch: int
-    step_seconds: float  # with the allreduce
-    compute_seconds: float  # without it, on all ranks at once
-    alone_seconds: float | None  # the fastest rank's, while the others were idle
+    batch: Count
+    step_seconds: Duration  # with the allreduce
+    compute_seconds: Duration  # without it, on all ranks at once
+    alone_seconds: Duration | None  # the fastest rank's, while the others were idle
     step_pace: Pace | None = None
     compute_pace: Pace | None = None
 

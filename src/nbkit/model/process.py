@@ -1,12 +1,20 @@
 """How a process of the payload ended."""
 
-import signal
 from typing import Literal
 
 from msgspec import Struct
 
 # Why the watchdog ended it. `failure` is a job whose ranks had no hope left; `abandoned`, one without nbkit.
 Ending = Literal["failure", "hang", "deadline", "abandoned", "interrupt"]
+
+SIGKILL = 9
+# Linux's, since a run may be read on a system that numbers them otherwise.
+_SIGNALS = {
+    1: "Hangup", 2: "Interrupt", 3: "Quit", 4: "Illegal instruction", 5: "Trace/breakpoint trap",
+    6: "Aborted", 7: "Bus error", 8: "Floating point exception", SIGKILL: "Killed", 11: "Segmentation fault",
+    13: "Broken pipe", 15: "Terminated", 24: "CPU time limit exceeded", 25: "File size limit exceeded",
+    31: "Bad system call",
+}  # fmt: skip
 
 
 class Process(Struct, frozen=True, kw_only=True):
@@ -23,5 +31,6 @@ class Process(Struct, frozen=True, kw_only=True):
     def death(self) -> str | None:
         """What ended it, if not an exception."""
         if self.exit_code and self.exit_code < 0:
-            return f"Killed by signal {-self.exit_code}: {signal.strsignal(-self.exit_code)}"
+            name = _SIGNALS.get(-self.exit_code)
+            return f"Killed by signal {-self.exit_code}" + (f": {name}" if name else "")
         return self.crash.splitlines()[0] if self.crash else None

@@ -9,18 +9,23 @@ from msgspec import Struct, field
 from nbkit.model.measurements import Collective, KerasTrial, Library, NcclLog, Sample, Speed, Step, Timing
 from nbkit.model.node import Gpu, Node
 from nbkit.model.process import Ending, Process
-from nbkit.payload.plan import DEFAULT_SEED
+from nbkit.model.quantities import Count
+from nbkit.payload.plan import DEFAULT_SEED, ENGINES
 
 
 class Plan(Struct, frozen=True):
     engine: str
-    ranks: int
+    ranks: Count
     device: Literal["cpu", "gpu"]
     size: str = "quick"
     inject: str | None = None
-    nodes: int = 1
+    nodes: Count = 1
     seed: int = DEFAULT_SEED
     is_script: bool = False  # the user's, for which `engine` may be empty
+
+    def __post_init__(self) -> None:
+        if self.engine not in ENGINES and not (self.is_script and not self.engine):
+            raise ValueError(f"unknown engine {self.engine!r}")
 
     def __str__(self) -> str:
         ranks = f"{self.ranks} {self.device.upper()} {'rank' if self.ranks == 1 else 'ranks'}"

@@ -4,6 +4,7 @@ import logging
 import re
 from collections.abc import Iterator
 
+from nbkit.model.errors import InputError
 from nbkit.model.platforms import arch_name, conda_platform
 from nbkit.model.stack import Package, Stack
 from nbkit.readers.packages import constrained
@@ -24,7 +25,10 @@ def read(source: Source, arch: str) -> list[Stack]:
     for number, line in source.numbered():
         if not re.match(r"\s|$|#|[\w-]+\s*:", line):
             raise source.error(number, "expected `Field: value`, or an indented line that continues one")
-    paragraphs = list(Deb822.iter_paragraphs(source.lines, use_apt_pkg=False))
+    try:
+        paragraphs = list(Deb822.iter_paragraphs(source.lines, use_apt_pkg=False))
+    except ValueError as error:
+        raise InputError(f"{source.path} is not a sound control file: {error}") from None
     own = [paragraph[key] for paragraph in paragraphs for key in ("Source", "Package") if key in paragraph]
     lines = _first_mentions(source)
     packages = [

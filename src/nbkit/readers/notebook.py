@@ -17,7 +17,9 @@ def parameter_names(path: Path) -> set[str]:
         tree = ast.parse(TransformerManager().transform_cell("".join(tagged[:1])))
     except SyntaxError as error:
         raise InputError(f"{path}: its parameters are not Python: {error.msg}") from None
-    except (ValueError, AttributeError, TypeError, RecursionError, nbformat.ValidationError):
+    except OSError:
+        raise
+    except Exception:  # nbformat has errors of every class for JSON of another shape
         raise InputError(f"{path} is not a Jupyter notebook") from None
     names = (node for node in ast.walk(tree) if isinstance(node, ast.Name))
     return {node.id for node in names if isinstance(node.ctx, ast.Store)}

@@ -51,9 +51,8 @@ def _read_file(path: Path, arch: str) -> list[Stack]:
     if path.suffix in (".sif", ".simg"):
         return [read_image(path)]
     source = without_surroundings(Source.read(path))
-    if source.find(r"(arch|driver|gpus): |gpus:$|\s*<nvidia_smi_log") and not conda_environment.recognises(
-        source
-    ):
+    is_of_node = source.find(r"(arch|driver|gpus): |gpus:$|\s*<nvidia_smi_log")
+    if is_of_node and not conda_environment.recognises(source):
         raise source.error(None, "this describes a node, not a stack; give it with --target")
     reader = next((each for each in _FORMATS if each.recognises(source)), requirements)
     is_lock = reader in (pixi_lock, conda_lock)

@@ -28,22 +28,27 @@ class Report(Judged):
 
     @property
     def headline(self) -> str:
+        """The cause, or how far the proof reaches."""
         return self._assessment.headline
 
     @property
     def findings(self) -> Table:
+        """Worst first, and a cause before its consequences."""
         return tables.findings_table(self._assessment.findings)
 
     @property
     def stack(self) -> Table:
+        """The components and their versions."""
         return tables.stack_table(self._assessment)
 
     @property
     def node(self) -> Table:
+        """What is known of the node."""
         return tables.node_table(self._assessment.node)
 
     @property
     def ranks(self) -> Table:
+        """What each rank reported."""
         return rank_tables.ranks_table(self._ranks)
 
     @property

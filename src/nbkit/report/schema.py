@@ -119,7 +119,3 @@ def schema_text() -> str:
 
 def _with_null_for_nan(part: dict[str, Any]) -> dict[str, Any]:
     return part | {"type": ["number", "null"]} if part.get("type") == "number" else part
-
-
-if __name__ == "__main__":
-    print(schema_text(), end="")

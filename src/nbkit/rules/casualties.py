@@ -1,9 +1,9 @@
 """Which rank failed first, and how?"""
 
-import signal
 from collections.abc import Sequence
 
 from nbkit.model.finding import Check, Finding
+from nbkit.model.process import SIGKILL
 from nbkit.model.training import Rank
 from nbkit.rules.blame import blame, doing, naming
 from nbkit.rules.diagnosis import is_fallout
@@ -49,7 +49,7 @@ def _failure(culprits: Sequence[Rank], victims: Sequence[Rank]) -> Finding:
             fix="Mend what the exception names. Its whole traceback is in logs/training.log.",
             **blame(culprits),
         )
-    if first.exit_code == -signal.SIGKILL:
+    if first.exit_code == -SIGKILL:
         return KILLED.failed(
             f"{who} died {when}: killed from outside, by SIGKILL, with no error of its own.",
             components=("memory",),

@@ -85,6 +85,7 @@ class Run:
 
     @property
     def folder(self) -> Path:
+        """Where its facts, logs and reports are."""
         return self._folder.path
 
     @property
@@ -156,7 +157,7 @@ class Run:
         return Report(assess_run(self._record))
 
     def write_report(self) -> Report:
-        """The same, also written to report.html, report.json and junit.xml."""
+        """As `report`, and also written to report.html, report.json and junit.xml."""
         return Report(write_reports(self._folder, self._record))
 
     @property

@@ -1,8 +1,4 @@
-"""What is committed, and what is shipped."""
-
-import subprocess
-import sys
-import zipfile
+"""The notebooks, as they are committed."""
 
 import nbformat
 import pytest
@@ -28,18 +24,3 @@ def test_a_notebook_of_a_run_takes_every_option(path):
     (parameters,) = (cell.source for cell in cells if "parameters" in cell.metadata.get("tags", ()))
     names = {line.split()[0] for line in parameters.splitlines()}
     assert names >= {"stack", "out", *Request.__struct_fields__}
-
-
-def test_the_wheel_carries_the_notebooks_and_stacks(tmp_path):
-    build = [sys.executable, "-m", "build", "--wheel", "--no-isolation", "--outdir", tmp_path, ROOT]
-    subprocess.run(build, check=True, capture_output=True)
-    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
-        wheel.extractall("site")
-        shipped = set(wheel.namelist())
-    assert {
-        f"nbkit/bundled/{path.relative_to(ROOT)}" for path in [*NOTEBOOKS, *ROOT.glob("envs/**/*.yml")]
-    } <= shipped
-    listing = subprocess.check_output(
-        [sys.executable, "-m", "nbkit", "stacks", "--format=json"], cwd="site", text=True
-    )
-    assert "site/nbkit/bundled/envs/horovod-cpu.yml" in listing

@@ -1,0 +1,145 @@
+"""Writes the pages beside this file, and the JSON Schema, from the code and its data: `make docs`."""
+
+import importlib
+import inspect
+import pkgutil
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import nbkit
+from nbkit.knowledge.tables import signatures, tables
+from nbkit.model.finding import Check
+from nbkit.report.schema import schema_text
+
+DOCS = Path(__file__).parent.parent
+NOTICE = "<!-- Written by `make docs`. Change the code or its data, and not this page. -->"
+ROLES = {
+    "cause": ("Causes", "Each explains a failure by itself."),
+    "symptom": ("Symptoms", "One is given as the cause only if nothing more particular is found."),
+    "consequence": ("Consequences", "What the other ranks say when one has failed."),
+    "warning": ("Warnings", "The job goes on."),
+    "harmless": ("Harmless", "Alarming, but of no account."),
+}
+
+
+def pages() -> dict[Path, str]:
+    texts = {"findings": findings_page(), "signatures": signatures_page(), "api": api_page()}
+    return {
+        DOCS / "report.schema.json": schema_text(),
+        **{
+            DOCS / f"reference/{name}.md": "\n\n".join([NOTICE, *parts]) + "\n"
+            for name, parts in texts.items()
+        },
+    }
+
+
+def findings_page() -> Iterator[str]:
+    yield "# Findings"
+    yield (
+        "An id names the fault that was looked for; [the status](../results.md#findings) says whether it "
+        "was there. What is found in a log has the id of its [signature](signatures.md)."
+    )
+    yield table(("Id", "The fault"), ((linked(each.id, each.source), each.fault) for each in checks()))
+    yield "## Pairs that do not go together"
+    yield (
+        "`A-against-B` holds each release to what its makers built it for, and to these limits. One for "
+        "`any` build binds all; for `upstream`, the makers' own builds; for `pip`, what pip installs."
+    )
+    yield table(
+        ("Limit", "Of", "Needs", "Because", "Builds", "Status"),
+        (
+            (
+                linked(row.id, row.source),
+                f"`{row.of}{row.versions}`" + (f" for `cuda{row.cuda}`" if row.cuda else ""),
+                f"`{row.package or row.needs}{row.within}`",
+                row.why,
+                row.builds,
+                row.status,
+            )
+            for row in tables().limits
+        ),
+    )
+    yield "## Retired software"
+    rows = ((linked(f"retired-{row.id}", row.source), row.message, row.status) for row in tables().retired)
+    yield table(("Id", "Says", "Status"), rows)
+
+
+def checks() -> list[Check]:
+    """Every one that a module holds, alone or in a collection."""
+    names = (each.name for each in pkgutil.walk_packages(nbkit.__path__, "nbkit."))
+    judging = (name for name in names if name.startswith(("nbkit.readers.", "nbkit.rules.", "nbkit.steps.")))
+    held = [
+        value
+        for name in judging
+        for key, value in vars(importlib.import_module(name)).items()
+        if key.isupper()
+    ]
+    return sorted(set(_checks_in(held)), key=lambda check: check.id.lower())
+
+
+def _checks_in(value: object) -> Iterator[Check]:
+    if isinstance(value, Check):
+        yield value
+    elif isinstance(value, dict | list | tuple):
+        for each in value.values() if isinstance(value, dict) else value:
+            yield from _checks_in(each)
+
+
+def signatures_page() -> Iterator[str]:
+    yield "# Signatures"
+    yield "What [`nbkit explain`](../failures.md) knows in a log. Each `$NAME` is filled in from it."
+    for role, (title, meaning) in ROLES.items():
+        yield from (f"## {title}", meaning)
+        rows = sorted((row for row in signatures() if row.role == role), key=lambda row: row.id)
+        yield table(
+            ("Id", "Says"), ((linked(row.id, row.source), _placeholders(row.message)) for row in rows)
+        )
+
+
+def _placeholders(message: str) -> str:
+    return re.sub(r"\$\{?(\w+)\}?", lambda name: f"`${name[1].upper()}`", message)
+
+
+def api_page() -> Iterator[str]:
+    yield "# Python API"
+    yield "These names, `nbkit.__all__`, are all that is public. Here is [an example](../running.md#python)."
+    for name in nbkit.__all__:
+        thing = getattr(nbkit, name)
+        yield f"## `{name}`"
+        if inspect.isfunction(thing) or name in ("Run", "StackPicker"):  # the rest are only ever handed out
+            yield f"`{name}{_parameters(thing.__init__ if inspect.isclass(thing) else thing)}`"
+        yield inspect.cleandoc(thing.__doc__)
+        if inspect.isclass(thing) and (members := dict(_members(thing))):
+            yield table(("Member", "Is, or does"), members.items())
+
+
+def _members(kind: type) -> Iterator[tuple[str, str]]:
+    own = (base for base in kind.__mro__ if base.__module__.startswith("nbkit."))
+    for name in (name for base in own for name in vars(base) if not name.startswith("_")):
+        member = inspect.getattr_static(kind, name)
+        if isinstance(member, property) or inspect.isfunction(member):
+            call = "" if isinstance(member, property) else _parameters(member)
+            yield f"`{name}{call}`", inspect.cleandoc(member.__doc__)
+
+
+def _parameters(function: object) -> str:
+    parameters = (each for each in inspect.signature(function).parameters.values() if each.name != "self")
+    return str(inspect.Signature([each.replace(annotation=each.empty) for each in parameters]))
+
+
+def linked(id: str, source: str) -> str:
+    return f"[`{id}`]({source})" if source.startswith("http") else f"`{id}`"
+
+
+def table(columns: tuple[str, ...], rows: Iterable[Iterable[str]]) -> str:
+    lines = (
+        " | ".join(cell.replace("|", "\\|") for cell in row)
+        for row in (columns, ["---"] * len(columns), *rows)
+    )
+    return "\n".join(f"| {line} |" for line in lines)
+
+
+if __name__ == "__main__":
+    for path, text in pages().items():
+        path.write_text(text, encoding="utf-8")

@@ -1,0 +1,145 @@
+"""nbkit as others get it: installed anywhere, off the network, and on other systems."""
+
+import json
+import re
+import shutil
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import pytest
+from browser import LAB_OPTIONS, Dashboard, expect, new_page
+from cluster import AS_ALICE, started_cluster
+from helpers import HOROVOD_TORCH, NBKIT, ROOT, STACKS, need, wait_until, write
+
+KEPT_RUN = ROOT / "tests/runs/format-1"
+
+
+def wheel():
+    """By way of the source archive, which so has to be whole too."""
+    subprocess.run([sys.executable, "-m", "build", "--no-isolation", "--outdir=dist", ROOT], check=True)
+    return next(Path("dist").absolute().glob("*.whl"))
+
+
+def test_the_wheel_carries_the_notebooks_and_stacks():
+    with zipfile.ZipFile(wheel()) as archive:
+        archive.extractall("site")
+        shipped = set(archive.namelist())
+    sources = [
+        *ROOT.glob("notebooks/*.ipynb"),
+        *ROOT.glob("notebooks/workshop/*.*"),
+        *ROOT.glob("envs/**/*.yml"),
+    ]
+    assert {f"nbkit/bundled/{path.relative_to(ROOT)}" for path in sources} <= shipped
+    listing = subprocess.check_output([sys.executable, "-m", "nbkit", "stacks", "--format=json"], cwd="site")
+    assert b"site/nbkit/bundled/envs/horovod-cpu.yml" in listing
+
+
+def from_wheel(home):
+    return Path(shutil.copy(wheel(), home)).as_uri()
+
+
+def from_git(home):
+    subprocess.run(["git", "clone", "--quiet", "--no-hardlinks", ROOT, home / "clone"], check=True)
+    subprocess.run(["chown", "-R", f"--reference={home}", home / "clone"], check=True)
+    return f"git+{(home / 'clone').as_uri()}"
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("horovod_prefix")
+@pytest.mark.parametrize("address_of", [from_wheel, pytest.param(from_git, marks=pytest.mark.long)])
+def test_an_ordinary_user_installs_it_anywhere_and_runs_it_from_there_read_only(address_of, lasting_cache):
+    with started_cluster(sys.base_prefix, lasting_cache) as cluster:
+        home = cluster.home_of_alice
+        programs, work = home / "mes outils é/bin", home / "mon travail ü"
+        online = [*cluster.into_its_files, *AS_ALICE, "env", f"--chdir={home}", f"HOME={home}"]
+        subprocess.run([*online, Path(sys.executable).resolve(), "-m", "venv", programs.parent], check=True)
+        wanted = f"nbkit-hpc[lab] @ {address_of(home)}"
+        subprocess.run([*online, programs / "pip", "install", "--quiet", wanted], check=True)
+        cluster.say("mount", "--bind", "--read-only", programs.parent, programs.parent)
+        cluster.say("mount", "-t", "tmpfs", "no checkout", ROOT / "src")
+        write(home / ".config/nbkit.toml", f"shared_cache = '{lasting_cache}'")
+
+        report = json.loads(cluster.as_alice(programs / "nbkit", "run", "--gpus=0", "--format=json"))
+        assert (report["verdict"], report["user"]) == ("pass", "alice")
+        assert Path(report["stack"]["path"]).is_relative_to(programs.parent)
+
+        cluster.as_alice(programs / "nbkit", "init", work)
+        log = Path("lab.log")
+        lab = [
+            programs / "jupyter",
+            "lab",
+            "--ip=127.0.0.1",
+            "--IdentityProvider.token=t",
+            *LAB_OPTIONS,
+            work,
+        ]
+        server = cluster.start("sh", "-c", f'exec "$@" 2>{log}', "sh", *AS_ALICE, "--reset-env", *lab)
+        wait_until(lambda: log.exists() and "is running at" in log.read_text())
+        with new_page(under=cluster.onto_its_network) as page:
+            page.goto("http://127.0.0.1:8888/lab/tree/notebooks/dashboard.ipynb?token=t")
+            board = Dashboard(page)
+            board.run_all_cells()
+            board.fill("Ranks", 1)
+            board.expect_command("--ranks=1")
+            board.button("Run").click()
+            expect(board.report.locator("h1")).to_contain_text("Trains on 1 CPU rank")
+    server.communicate()
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("horovod_prefix", "torch_prefix")
+def test_with_its_stacks_installed_nothing_reaches_for_the_network(cluster):
+    strace = need(shutil.which("strace"), "strace")
+    commands = f"""
+        nbkit run horovod-cpu --out first
+        nbkit run {HOROVOD_TORCH} --engine torch-ddp --out second
+        nbkit create horovod-cpu; nbkit lock horovod-cpu; nbkit check; nbkit stacks; nbkit node
+        nbkit report first; nbkit summary first second; nbkit diff first first; nbkit explain first/logs/*
+    """
+    script = write("all.sh", f'set -e; nbkit() {{ "{NBKIT}" "$@"; }}{commands}')
+    calls = "--trace=connect,sendto,sendmsg,sendmmsg"
+    cluster.say(strace, "--follow-forks", "--seccomp-bpf", calls, "--output=calls", "bash", script)
+
+    sought = re.findall(r'sin6?_port=htons\((\d+)\).*?"([\da-f.:]+)"', Path("calls").read_text())
+    assert sought, "the ranks at least connect to each other"
+    own = ("127.0.0.1", "::1", "10.77.0.254")
+    assert [(port, host) for port, host in sought if port == "53" or not host.endswith(own)] == []
+
+
+WITHOUT_LINUX = """
+    import builtins, os, signal, sys
+    import psutil  # which has a part for each system
+
+    def refusing(name, scope=None, *rest, real=builtins.__import__, **more):
+        is_ours = (scope or {}).get("__name__", "").startswith("nbkit")
+        assert not (is_ours and name in ("fcntl", "resource", "pwd", "grp", "termios", "pty")), name
+        return real(name, scope, *rest, **more)
+
+    builtins.__import__ = refusing
+    for name in "fork killpg setsid sched_getaffinity sysconf confstr statvfs geteuid WNOHANG".split():
+        delattr(os, name)
+    for name in "SIGKILL SIGHUP SIGSTOP SIGUSR1 SIGALRM SIGRTMAX".split():
+        delattr(signal, name)
+    from nbkit.cli import main
+    main()
+"""
+
+
+@pytest.mark.parametrize(
+    ("command", "code"),
+    [
+        (["check", STACKS / "environment.yml", "--gpu-model=A100", "--driver=400"], 1),
+        (["diff", KEPT_RUN, KEPT_RUN], 0),
+        (["explain", "job.log"], 1),
+        (["summary", KEPT_RUN, "--format=html"], 0),
+        (["stacks"], 0),
+        (["init", "mine"], 0),
+    ],
+)
+def test_commands_that_only_read_files_need_nothing_of_linux(command, code):
+    write("job.log", "Segmentation fault")
+    script = write("elsewhere.py", WITHOUT_LINUX)
+    done = subprocess.run([sys.executable, script, *command], capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (code, "")
