@@ -14,6 +14,7 @@ from msgspec.structs import replace
 from records import GPU_NODE, gpu_rank, gpu_record, saved
 
 import nbkit
+from nbkit.environments.activation import conda_variables
 from nbkit.knowledge.tables import load_checked, signatures
 from nbkit.launch.slurm import read_partitions
 from nbkit.model.node import Port, Target
@@ -183,6 +184,13 @@ def inputs():
             for path in stacks
         },
         "environment": of_texts(ENVIRONMENT, partial(check_and_diff, "env")),
+        "variables": of_texts(
+            {
+                "env/conda-meta/state": '{"env_vars": {"A": "b"}}',
+                "env/etc/conda/env_vars.d/a.json": '{"C": 1}',
+            },
+            partial(conda_variables, Path("env")),
+        ),
         "node profile": of_texts({"node": PROFILE}, partial(check, "torch-nccl", target="node")),
         "nvidia-smi": of_texts({"node": CAPTURE}, partial(check, "torch-nccl", target="node")),
         "job log": of_texts({"job.log": log}, explain),

@@ -80,6 +80,8 @@ def test_a_damaged_file_gives_a_result_or_a_clear_error(kind):
     ("kind", "name", "old", "new"),
     [
         ("notebook", "a.ipynb", b'"nbformat": 4', b'"nbformat": 4.5'),
+        ("environment", "env/conda-meta/python-3.9.18-0.json", b"python", b"\x80"),
+        ("report.json", "run/report.json", b"identical", b"\x80"),
         ("run on GPUs", "run/launch.jsonl", b"horovod-tensorflow", b""),
         ("run on GPUs", "run/ranks/0.jsonl", b'"step_seconds": 0.004', b'"step_seconds": 0'),
         ("run on GPUs", "run/ranks/0.jsonl", b'"exit_code": 0', b'"exit_code": -999'),

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import msgspec
 from helpers import SCHEMA, write
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from msgspec import inspect
 from msgspec.structs import replace
@@ -20,8 +20,9 @@ from nbkit.model.outline import Outline
 from nbkit.model.request import Request
 from nbkit.model.run import RunRecord
 from nbkit.model.stack import Recipe, Stack
-from nbkit.model.training import Rank
+from nbkit.model.training import Plan, Rank
 from nbkit.payload.journal import Journal
+from nbkit.payload.plan import ENGINES
 from nbkit.readers.nodes import profile_text, read_node
 from nbkit.readers.stacks import read_stacks
 from nbkit.report.as_json import json_data, json_text, judgement_object
@@ -34,7 +35,7 @@ VERSION = st.from_regex(r"[1-9][0-9]?(\.[0-9]{1,2}){1,2}", fullmatch=True)
 REQUESTS = st.builds(
     Request, ranks=st.integers(1, 99), seed=st.integers(0, 2**32 - 1), account=st.none() | LINE
 )
-examples = settings(max_examples=25)
+examples = settings(max_examples=25, phases=[Phase.generate])  # to shrink a whole run takes minutes
 
 
 @cache
@@ -42,6 +43,8 @@ def any_of(cls):
     """Made from its annotations, so that a new field is tried without being named here."""
     fields = inspect.type_info(cls).fields
     parts = {field.name: of_type(field.type) for field in fields if field.name != "baseline"}
+    if cls is Plan:
+        parts["engine"] = st.sampled_from(list(ENGINES))
     return REQUESTS if cls is Request else st.builds(cls, **parts)
 
 
@@ -62,7 +65,9 @@ def of_type(kind):
         case inspect.IntType():
             return st.integers(kind.ge if kind.ge is not None else -64, min(kind.le or 2**53, 2**53))
         case inspect.FloatType():
-            return st.floats(kind.ge, kind.le, allow_nan=False)
+            return st.floats(
+                kind.gt, kind.lt, exclude_min=kind.gt == 0, exclude_max=bool(kind.lt), allow_nan=False
+            )
         case inspect.StrType(pattern=pattern):
             return st.from_regex(pattern) if pattern else TEXT
     plain = {

@@ -73,7 +73,7 @@ def test_the_default_run_passes_and_leaves_its_reports(horovod_prefix):
         cells = nbformat.read(out / f"{name}.ipynb", 4).cells
         assert all(cell.execution_count for cell in cells if cell.cell_type == "code")
     assert '"image/png"' in (out / "02_training.ipynb").read_text()
-    assert not any(SECRET in path.read_text() for path in out.rglob("*") if path.is_file())
+    assert not any(SECRET.encode() in path.read_bytes() for path in out.rglob("*") if path.is_file())
 
     assert "already holds" in refusal(nbkit("run", "--out", out))
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from nbkit.model.environment import Environment
+from nbkit.model.errors import InputError
 
 # Names and paths arrive as arguments, so no character in them means anything to the shell.
 _LOAD_MODULES = """\
@@ -70,8 +71,10 @@ def add_activation_hook(prefix: Path, commands: str) -> None:
 def conda_variables(prefix: Path) -> dict[str, str]:
     """What packages and `conda env config vars` have asked to be set on activation."""
     variables: dict[str, str] = {}
-    for path in sorted(prefix.glob("etc/conda/env_vars.d/*.json")):
-        variables |= json.loads(path.read_bytes())
-    if (state := prefix / "conda-meta/state").is_file():
-        variables |= json.loads(state.read_bytes()).get("env_vars", {})
+    for path in (*sorted(prefix.glob("etc/conda/env_vars.d/*.json")), *prefix.glob("conda-meta/state")):
+        try:
+            facts = dict(json.loads(path.read_bytes()))
+            variables |= facts.get("env_vars", {}) if path.name == "state" else facts
+        except (ValueError, TypeError):
+            raise InputError(f"{path} is damaged: it should hold variables, as a JSON object") from None
     return {name: str(value) for name, value in variables.items() if value != "***unset***"}

@@ -80,7 +80,7 @@ class Slot(Struct, frozen=True):
 
     @property
     def receipt(self) -> Receipt | None:
-        with suppress(OSError, msgspec.DecodeError):
+        with suppress(OSError, UnicodeError, msgspec.DecodeError):
             return msgspec.json.decode(self._receipt_path.read_bytes(), type=Receipt)
         return None
 

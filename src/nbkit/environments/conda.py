@@ -69,7 +69,10 @@ class _News:
         self._bar: tqdm[Any] | None = None
 
     def hear(self, line: str) -> None:
-        news: dict[str, Any] = json.loads(line) if line.startswith('{"') else {"detail": line}
+        if not line.startswith('{"'):  # a link script's, or a warning
+            self._log(line)
+            return
+        news: dict[str, Any] = json.loads(line)
         self.heard |= news
         if "detail" in news:
             self._log(news["detail"])

@@ -105,7 +105,7 @@ class Details(TypedDict, total=False):
     comparison: Comparison | None
     variant: str
     path: str
-    results: list["Report"]
+    results: "list[Report]"
 
 
 class Report(Judgement, Details):
@@ -114,8 +114,10 @@ class Report(Judgement, Details):
 
 def schema_text() -> str:
     schema = {"$schema": "https://json-schema.org/draft/2020-12/schema", **msgspec.json.schema(Report)}
-    return json.dumps(json.loads(json.dumps(schema), object_hook=_with_null_for_nan), indent=1) + "\n"
+    return json.dumps(json.loads(json.dumps(schema), object_hook=_tidied), indent=1) + "\n"
 
 
-def _with_null_for_nan(part: dict[str, Any]) -> dict[str, Any]:
+def _tidied(part: dict[str, Any]) -> dict[str, Any]:
+    """NaN is written as null; and versions of msgspec order a union differently."""
+    part.get("anyOf", []).sort(key=lambda choice: choice == {"type": "null"})
     return part | {"type": ["number", "null"]} if part.get("type") == "number" else part

@@ -51,13 +51,13 @@ def _below(path: Path) -> Iterator[Path]:
 
 
 def outline_of(folder: Path) -> Outline:
-    with suppress(msgspec.DecodeError):
+    with suppress(UnicodeError, msgspec.DecodeError):
         return msgspec.json.decode(_written(folder), type=Outline)
     return msgspec.convert(_judged(folder), Outline)
 
 
 def _report_of(folder: Path) -> dict[str, Any]:
-    with suppress(msgspec.DecodeError):
+    with suppress(UnicodeError, msgspec.DecodeError):
         return msgspec.json.decode(_written(folder), type=dict[str, Any])
     return _judged(folder)
 
