@@ -21,9 +21,9 @@ each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 def typed_in(page, program):
     """The words after the program's name, wherever the page shows it being called."""
     text = page.read_text()
-    lines = [line for block in re.findall(r"(?ms)^```sh\n(.*?)^```", text) for line in block.splitlines()]
-    lines += re.findall(r"`([^`\n]+)`", re.sub(r"(?ms)^```.*?^```", "", text))
-    calls = (re.search(rf"(?:^|\s){program} ([a-z].*?)(?:\s+(?:[#>]|\|\s)|;|$)", line) for line in lines)
+    lines = [line for block in re.findall(r"(?ms)^ *```sh\n(.*?)^ *```", text) for line in block.splitlines()]
+    lines += re.findall(r"`([^`\n]+)`", re.sub(r"(?ms)^ *```.*?^ *```", "", text))
+    calls = (re.search(rf"(?:^|\s){program} ([a-z].*?)(?:\s+(?:[#>&]|\|+\s)|;|$)", line) for line in lines)
     return [shlex.split(call[1]) for call in calls if call]
 
 

@@ -153,8 +153,8 @@ def test_a_lock_for_another_cpu_is_solved_for_it_and_for_its_glibc(tmp_path):
 def test_a_lock_for_a_gpu_node_fails_if_the_solver_chose_a_cpu_build(tmp_path):
     facts = dict(name="pytorch", version="2.5.1", build="cpu_0", build_number=0, sha256="a" * 64)
     offers = {
-        "pytorch-2-0.tar.bz2": facts,
-        "python-3-0.tar.bz2": facts | dict(name="python", version="3.11.0"),
+        "pytorch-2.5.1-cpu_0.tar.bz2": facts,
+        "python-3.11.0-cpu_0.tar.bz2": facts | dict(name="python", version="3.11.0"),
     }
     write("c/noarch/repodata.json", "{}")
     write("c/linux-64/repodata.json", json.dumps({"packages": offers}))

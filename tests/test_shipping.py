@@ -13,8 +13,6 @@ from browser import LAB_OPTIONS, Dashboard, expect, new_page
 from cluster import AS_ALICE, started_cluster
 from helpers import HOROVOD_TORCH, NBKIT, ROOT, STACKS, need, wait_until, write
 
-KEPT_RUN = ROOT / "tests/runs/format-1"
-
 
 def wheel():
     """By way of the source archive, which so has to be whole too."""
@@ -109,7 +107,7 @@ def test_with_its_stacks_installed_nothing_reaches_for_the_network(cluster):
 
 
 WITHOUT_LINUX = """
-    import builtins, os, signal, sys
+    import builtins, os, platform, signal, sys
     import psutil  # which has a part for each system
 
     def refusing(name, scope=None, *rest, real=builtins.__import__, **more):
@@ -117,7 +115,7 @@ WITHOUT_LINUX = """
         assert not (is_ours and name in ("fcntl", "resource", "pwd", "grp", "termios", "pty")), name
         return real(name, scope, *rest, **more)
 
-    builtins.__import__ = refusing
+    builtins.__import__, platform.system = refusing, lambda: "Windows"
     for name in "fork killpg setsid sched_getaffinity sysconf confstr statvfs geteuid WNOHANG".split():
         delattr(os, name)
     for name in "SIGKILL SIGHUP SIGSTOP SIGUSR1 SIGALRM SIGRTMAX".split():
@@ -131,14 +129,17 @@ WITHOUT_LINUX = """
     ("command", "code"),
     [
         (["check", STACKS / "environment.yml", "--gpu-model=A100", "--driver=400"], 1),
-        (["diff", KEPT_RUN, KEPT_RUN], 0),
+        (["diff", "run", "run"], 0),
+        (["report", "run"], 0),
+        (["lock", "run"], 0),
         (["explain", "job.log"], 1),
-        (["summary", KEPT_RUN, "--format=html"], 0),
+        (["summary", "run", "--format=html"], 0),
         (["stacks"], 0),
         (["init", "mine"], 0),
     ],
 )
 def test_commands_that_only_read_files_need_nothing_of_linux(command, code):
+    shutil.copytree(ROOT / "tests/runs/format-1", "run")
     write("job.log", "Segmentation fault")
     script = write("elsewhere.py", WITHOUT_LINUX)
     done = subprocess.run([sys.executable, script, *command], capture_output=True, text=True)

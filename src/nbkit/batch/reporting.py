@@ -1,9 +1,11 @@
 """Picks up a run folder that something else has filled."""
 
 import os
+import platform
 from pathlib import Path
 
 from nbkit.batch.notebooks import NOTEBOOKS, execute_notebooks
+from nbkit.report.files import write_reports
 from nbkit.steps.jobs import is_at_work, open_run
 from nbkit.store.places import bundled
 from nbkit.store.run_folder import RunFolder
@@ -17,6 +19,8 @@ def report_on(path: Path) -> RunFolder:
         say("The run is still at work or in the queue, so no report is written yet.")
     elif not os.access(folder.path, os.W_OK):
         say("The folder is read-only, so its reports are left as they are.")
+    elif platform.system() != "Linux":  # the private kernel needs its sockets and its /proc
+        write_reports(folder, folder.load())
     else:
         execute_notebooks(folder, [bundled("notebooks") / NOTEBOOKS[-1]])
     return folder
