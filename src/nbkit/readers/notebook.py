@@ -17,6 +17,10 @@ def parameter_names(path: Path) -> set[str]:
         tree = ast.parse(TransformerManager().transform_cell("".join(tagged[:1])))
     except SyntaxError as error:
         raise InputError(f"{path}: its parameters are not Python: {error.msg}") from None
+    except nbformat.reader.NotJSONError as error:
+        raise InputError(
+            f"{path} is not a Jupyter notebook, or its JSON is broken: {error.__cause__}"
+        ) from None
     except OSError:
         raise
     except Exception:  # nbformat has errors of every class for JSON of another shape
