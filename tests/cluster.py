@@ -20,7 +20,6 @@ class Cluster:
         self._first_process, self._state = first_process, state
         self.home_of_alice = state / "alice"
         self.onto_its_network = ["nsenter", f"--target={first_process}", "--net"]
-        self.into_its_files = ["nsenter", f"--target={first_process}", "--mount"]
 
     def start(self, *command, **variables):
         """On the login host, in the current folder."""

@@ -41,7 +41,7 @@ def from_wheel(home):
 def from_git(home):
     subprocess.run(["git", "clone", "--quiet", "--no-hardlinks", ROOT, home / "clone"], check=True)
     subprocess.run(["chown", "-R", f"--reference={home}", home / "clone"], check=True)
-    return f"git+{(home / 'clone').as_uri()}"
+    return f"git+file://localhost{home}/clone"  # an older pip insists on a host
 
 
 @pytest.mark.slow
@@ -51,10 +51,12 @@ def test_an_ordinary_user_installs_it_anywhere_and_runs_it_from_there_read_only(
     with started_cluster(sys.base_prefix, lasting_cache) as cluster:
         home = cluster.home_of_alice
         programs, work = home / "mes outils é/bin", home / "mon travail ü"
-        online = [*cluster.into_its_files, *AS_ALICE, "env", f"--chdir={home}", f"HOME={home}"]
-        subprocess.run([*online, Path(sys.executable).resolve(), "-m", "venv", programs.parent], check=True)
+        # The cluster has no network.
+        fetch = ["download", "--quiet", f"--dest={home / 'wheels'}", f"{ROOT}[lab]", "hatchling"]
+        subprocess.run([sys.executable, "-m", "pip", *fetch], check=True)
+        cluster.as_alice(Path(sys.executable).resolve(), "-m", "venv", programs.parent)
         wanted = f"nbkit-hpc[lab] @ {address_of(home)}"
-        subprocess.run([*online, programs / "pip", "install", "--quiet", wanted], check=True)
+        cluster.as_alice(programs / "pip", "install", "--no-index", "--find-links=wheels", wanted)
         cluster.say("mount", "--bind", "--read-only", programs.parent, programs.parent)
         cluster.say("mount", "-t", "tmpfs", "no checkout", ROOT / "src")
         write(home / ".config/nbkit.toml", f"shared_cache = '{lasting_cache}'")
@@ -65,15 +67,9 @@ def test_an_ordinary_user_installs_it_anywhere_and_runs_it_from_there_read_only(
 
         cluster.as_alice(programs / "nbkit", "init", work)
         log = Path("lab.log")
-        lab = [
-            programs / "jupyter",
-            "lab",
-            "--ip=127.0.0.1",
-            "--IdentityProvider.token=t",
-            *LAB_OPTIONS,
-            work,
-        ]
-        server = cluster.start("sh", "-c", f'exec "$@" 2>{log}', "sh", *AS_ALICE, "--reset-env", *lab)
+        as_alice = [*AS_ALICE, "--reset-env", "env", f"--chdir={work}"]
+        lab = [programs / "jupyter", "lab", "--ip=127.0.0.1", "--IdentityProvider.token=t", *LAB_OPTIONS]
+        server = cluster.start("sh", "-c", f'exec "$@" 2>{log}', "sh", *as_alice, *lab)
         wait_until(lambda: log.exists() and "is running at" in log.read_text())
         with new_page(under=cluster.onto_its_network) as page:
             page.goto("http://127.0.0.1:8888/lab/tree/notebooks/dashboard.ipynb?token=t")

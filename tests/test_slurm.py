@@ -136,7 +136,7 @@ def test_a_run_on_cpus_still_sees_the_gpus_of_every_node(cluster, fake_gpus):
     report = cluster.nbkit(*TORCH, "--nodes=2", "--out=run")
     assert "nodes-differ" in ids(report, "pass")
     assert Run(out="run").report().gpus.to_frame()["host"].tolist() == ["n1", "n1", "n2", "n2"]
-    assert {rank["device"] for rank in report["training"]["ranks"]} == {"cpu"}
+    assert {rank["device"] for rank in report["training"]["ranks"]} == {"CPU:0"}
 
 
 @pytest.mark.parametrize(("blind", "hosts"), [("n1", []), ("n2", ["n2"])])

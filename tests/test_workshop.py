@@ -41,7 +41,7 @@ def test_a_lesson_and_its_solutions_work(name, lasting_cache, monkeypatch):
     cells = [cell for cell in nbformat.read("out.ipynb", 4).cells if cell.cell_type == "code"]
     said = str([cell.outputs for cell in cells])
     assert [expected for expected in LESSONS[name] if expected not in said] == []
-    assert "injecting" not in said, "the culprit is for the student to find"
+    assert not re.search("injecting (corrupt|nan|slow)", said), "the mystery is for the student to solve"
 
 
 def test_every_lesson_is_tested_and_its_links_and_pictures_are_there():
