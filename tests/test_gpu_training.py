@@ -146,6 +146,11 @@ def test_the_line_that_a_run_suggests_becomes_the_reference_of_later_ones():
     assert (status(0.9), status(0.4), status(0.4, size=3)) == ("pass", "warn", "skip")
 
 
+def test_a_leading_zero_changes_no_number_of_a_reference():
+    (reference,) = read_node(write("node.yml", "allreduce: [{backend: mpi, ranks: 08, gb_s: 015}]")).allreduce
+    assert (reference.ranks, reference.gb_s) == (8, 15)
+
+
 @pytest.mark.parametrize(
     ("entry", "cause"),
     [("{backend: nccl, ranks: 2}", "no `gb_s:`"), ("{backend: nccl, ranks: 2, gb_s: 0}", "GB/s")],

@@ -89,11 +89,11 @@ def _profile(document: Document) -> Node:
     return replace(node, arch=node.arch and arch_name(node.arch))
 
 
-def _reference(document: Document, entry: Tree) -> dict[str, str]:
+def _reference(document: Document, entry: Tree) -> dict[str, object]:
     reference = _checked(document, document.fields(entry, "an entry of allreduce"), _REFERENCE_KEYS)
     if missing := [key for key in ("backend", "ranks", "gb_s") if key not in reference]:
         raise document.source.error(entry.line, f"this entry of allreduce has no `{missing[0]}:`")
-    return reference
+    return {**reference, "gb_s": float(reference["gb_s"])}
 
 
 def _checked(document: Document, fields: dict[str, Tree], keys: dict[str, tuple[str, str]]) -> dict[str, str]:
