@@ -101,7 +101,7 @@ signatures:
     patterns: ['Error: No module named .?(?P<name>[\w.]+)', '^\S*python[\d.]*: No module named (?P<name>[\w.]+)']
     components: [python]
     message: The Python that ran has no module $name.
-    fix: Activate the right environment inside the job script, on every node (`which python` tells), or install the package there.
+    fix: Add its package to the stack. If the stack has it, activate that inside the job script, on every node (`which python` tells).
     source: *python
     examples: ["ModuleNotFoundError: No module named 'horovod'"]
   - id: library-missing
