@@ -43,7 +43,9 @@ def _time_one(engine: Engine, message: int, size: str, journal: Journal) -> None
     def allreduce() -> None:
         engine.wait(engine.allreduce(tensor))
 
-    times = times_within(BUDGET_SECONDS[size] / 50, engine, allreduce, journal)
+    # Some of the first large ones pay for fresh pages, so it takes more of them to find the median.
+    share = 1 / 15 if message >= 16 * MIB else 1 / 50
+    times = times_within(BUDGET_SECONDS[size] * share, engine, allreduce, journal)
     journal.append(
         "sweep", bytes=message, seconds=median(times), repeats=len(times), result=result, pace=pace_of(times)
     )
