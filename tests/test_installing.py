@@ -10,6 +10,7 @@ import venv
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import msgspec
 import nbformat
 import pytest
 from helpers import (
@@ -73,6 +74,11 @@ def test_the_cache_key_follows_packages_and_includes_but_not_comments_or_variabl
     assert slot(SMALL) == slot(f"# a comment\nvariables: {{A: b}}\n{SMALL}")
     assert slot(SMALL) != slot(SMALL.replace("3.9", "3.10"))
     assert slot(SMALL) != slot(SMALL, included="six==1.17.0")
+
+
+def test_the_cache_key_is_the_same_for_a_stack_that_a_run_has_stored():
+    stack = runnable_stack(str(write("a.yml", "dependencies: [python=3.9]")))
+    assert Slot.of(stack) == Slot.of(msgspec.json.decode(msgspec.json.encode(stack), type=type(stack)))
 
 
 def test_activation_runs_hooks_and_treats_names_as_text(tmp_path):

@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from helpers import HOROVOD_TORCH, NBKIT, ROOT, STACKS, conda_file, created, finding, ids, write
+from helpers import HOROVOD_TORCH, NBKIT, ROOT, STACKS, conda_file, created, finding, ids, wait_until, write
 
 from nbkit import Run
 
@@ -49,7 +49,7 @@ def test_a_batch_job_uses_its_own_nodes_also_under_plain_papermill(cluster):
     script = write("job.sh", f"#!/bin/bash\n{sys.executable} -m papermill {notebook} out.ipynb {options}")
     cluster.say("sbatch", "--wait", "--nodes=2", "--ntasks=2", "--mem-per-cpu=900", script)
     assert_spread(json.loads(Path("run/report.json").read_text()), ["n1", "n2"], 2)
-    assert cluster.jobs() == ["COMPLETED"]
+    wait_until(lambda: cluster.jobs() == ["COMPLETED"])
 
 
 def test_salloc_on_the_login_node_uses_the_allocation_and_no_more(cluster):

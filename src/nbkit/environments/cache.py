@@ -41,8 +41,9 @@ class Slot(Struct, frozen=True):
     @classmethod
     def of(cls, stack: Stack, cuda: str | None = None) -> "Slot":
         """`cuda` is the newest that the driver runs which it is solved for."""
-        key: list[object] = [platform.machine(), stack.recipe, _pip_inputs(stack)]
-        if stack.recipe and stack.recipe.compiles:
+        recipe = stack.recipe and stack.recipe.canonical()
+        key: list[object] = [platform.machine(), recipe, _pip_inputs(stack)]
+        if recipe and recipe.compiles:
             key += [stack.variables, *stack.modules]  # they say what is compiled in
         digest = hashlib.sha256(msgspec.json.encode(key)).hexdigest()[:12]
         label = re.sub(r"[^A-Za-z0-9_]+", "-", stack.name)[:40]

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, convert, to_builtins
 
 from nbkit.model.finding import Finding
 from nbkit.model.inventory import Artifact
@@ -55,6 +55,10 @@ class Recipe(Struct, frozen=True, omit_defaults=True):
     @property
     def compiles(self) -> bool:
         return bool(self.build) or any(each.is_built for each in self.locked)
+
+    def canonical(self) -> "Recipe":
+        """Written alike if equal. On Python 3.10, msgspec would leave out only some empty tuples."""
+        return convert(to_builtins(self), Recipe)
 
 
 class Stack(Struct, frozen=True, omit_defaults=True):
