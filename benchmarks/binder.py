@@ -11,6 +11,7 @@ from pathlib import Path
 from unittest import mock
 
 import psutil
+import pytest
 from browser import Dashboard, expect, lab_server, new_page
 from playwright.sync_api import Page
 
@@ -50,7 +51,12 @@ def peak_of(server: psutil.Process, work: Callable[[], None]) -> float:
 
 
 def figures() -> Iterator[Figure]:
-    with tempfile.TemporaryDirectory() as folder, mock.patch.dict(os.environ):
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        pytest.MonkeyPatch.context() as patch,
+        mock.patch.dict(os.environ),
+    ):
+        patch.chdir(folder)  # for the server's and the browser's own files
         home = Path(folder, "home")
         with lab_server(home, build(home)) as (server, address), new_page() as page:
             board, server = Dashboard(page), psutil.Process(server.pid)
