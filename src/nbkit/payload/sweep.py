@@ -1,15 +1,16 @@
 """Allreduces of growing size, checked and timed."""
 
 import resource
-from functools import partial
+import time
 from statistics import median
+from typing import List
 
 import numpy as np
 
 from .engines.interface import Engine
 from .journal import Journal
 from .proofs import compare, contribution
-from .timing import from_every_rank, pace_of, seconds_of, times_within
+from .timing import FEWEST_REPEATS, from_every_rank, pace_of, times_within
 from .workload import Array
 
 MIB = 1 << 20
@@ -27,14 +28,17 @@ def sweep(engine: Engine, size: str, memory_mib: int, journal: Journal) -> None:
     left: float = BUDGET_SECONDS[size]
     for message, following in zip(SIZES, (*SIZES[1:], 0)):
         journal.arrive()
-        spent = from_every_rank(engine, seconds_of(partial(_time_one, engine, message, size, journal))).max()
-        left -= spent
+        started = time.perf_counter()
+        times = _time_one(engine, message, size, journal)
+        spent = time.perf_counter() - started
+        left -= from_every_rank(engine, spent).max()
+        least = from_every_rank(engine, spent - sum(times[FEWEST_REPEATS:])).max()
         # Small messages all take about as long; only large ones grow with their size.
-        if following > largest or spent * (following / message if message >= MIB else 1) > left:
+        if following > largest or least * (following / message if message >= MIB else 1) > left:
             break
 
 
-def _time_one(engine: Engine, message: int, size: str, journal: Journal) -> None:
+def _time_one(engine: Engine, message: int, size: str, journal: Journal) -> List[float]:
     elements = message // 4
     answer = np.sum([contribution(rank) for rank in range(engine.size)], axis=0)
     tensor = engine.tensor(_repeated(contribution(engine.rank), elements))
@@ -49,6 +53,7 @@ def _time_one(engine: Engine, message: int, size: str, journal: Journal) -> None
     journal.append(
         "sweep", bytes=message, seconds=median(times), repeats=len(times), result=result, pace=pace_of(times)
     )
+    return times
 
 
 def _repeated(pattern: Array, elements: int) -> Array:
