@@ -32,6 +32,7 @@ def test_bad_usage_gets_one_line_and_no_run_folder(arguments, cause):
     assert not Path("nbkit-runs").exists()
 
 
+@pytest.mark.slow
 def test_gpus_that_are_absent_are_incomplete_before_any_download():
     report = nbkit_json("run", "--gpus", 1, "--out", "run", CUDA_VISIBLE_DEVICES="")
     assert report["verdict"] == "incomplete"
@@ -40,6 +41,7 @@ def test_gpus_that_are_absent_are_incomplete_before_any_download():
     assert not Path("cache").exists()
 
 
+@pytest.mark.slow
 def test_a_framework_that_does_not_import_fails_with_its_error():
     venv.create("env")
     site = next(Path().glob("env/lib/python*/site-packages"))

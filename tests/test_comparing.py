@@ -141,6 +141,7 @@ def test_an_optimizer_that_worked_in_the_baseline_must_still_work():
     assert judged(baseline=record(ranks=ranks))["verdict"] == "pass"
 
 
+@pytest.mark.slow
 def test_a_diff_of_runs_counts_only_what_the_second_brings_in():
     wrong = rank(0, reference_gap=0.1), rank(1)
     good, bad = saved(record(), "good"), saved(record(ranks=wrong, node=replace(NODE, glibc="2.36")), "bad")

@@ -91,6 +91,7 @@ def test_activation_runs_hooks_and_treats_names_as_text(tmp_path):
     assert not Path("hacked").exists()
 
 
+@pytest.mark.slow
 def test_no_network_is_incomplete_and_keeps_no_token(dead_port):
     stack = write("a.yml", SMALL.replace("conda-forge", f"'http://me:pa55w0rd@127.0.0.1:{dead_port}/c'"))
     report = nbkit_json("run", stack, "--gpus", 0, "--out", "run")
@@ -100,6 +101,7 @@ def test_no_network_is_incomplete_and_keeps_no_token(dead_port):
     assert not any("pa55w0rd" in path.read_text() for path in Path("run").rglob("*") if path.is_file())
 
 
+@pytest.mark.slow
 def test_an_unsolvable_stack_fails_and_tells_all_that_the_channels_lack(tmp_path):
     def offer(name, version, *depends):
         record = dict(name=name, version=version, build="h1_0", build_number=0, depends=depends)
@@ -121,6 +123,7 @@ def test_an_unsolvable_stack_fails_and_tells_all_that_the_channels_lack(tmp_path
     assert "python >=3.10" in evidence("python=3.9 mpi4py")
 
 
+@pytest.mark.slow
 def test_a_shared_cache_that_does_not_help_says_why(tmp_path):
     write("c/noarch/repodata.json", "{}")
     stack = conda_file("python", channel=f"{tmp_path.as_uri()}/c")

@@ -81,6 +81,7 @@ def test_drift_is_what_was_added_removed_changed_or_laid_over(file, is_lock):
     assert "holds rich (pip), which" in finding(report, "packages-added")["message"]
 
 
+@pytest.mark.slow
 def test_a_lock_lists_what_it_cannot_hold_keeps_no_token_and_overwrites_nothing(file):
     pip_package("mine", "0.1", url="file:///work/mine", dir_info={"editable": True})
     pip_package(
@@ -128,6 +129,7 @@ def test_a_sites_mirror_is_used_for_a_lock_but_not_written_into_one():
     assert at_home(Artifact("a", "1", "conda", url="https://mirror.example.org/f/noarch/a-1-0.conda")) == home
 
 
+@pytest.mark.slow
 def test_a_lock_for_another_cpu_is_solved_for_it_and_for_its_glibc(tmp_path):
     def entry(version, *depends):
         facts = dict(name="python", version=version, build="0", build_number=0, subdir="linux-ppc64le")

@@ -115,6 +115,7 @@ def test_a_damaged_run_hides_no_other_and_a_wrong_path_is_refused(runs):
     assert "does not exist" in refusal(nbkit("summary", "absent"))
 
 
+@pytest.mark.slow
 def test_the_page_of_many_ranks_shows_few_and_keeps_the_odd_one():
     run = sized(1024, node=replace(NODE, cores=1024))
     odd = replace(run.ranks[777], speed=Speed(1, 32, 0.5, 0.5, None))
@@ -137,6 +138,7 @@ def test_beside_several_numbers_of_ranks_gpus_and_nodes_are_the_most(gpus, nodes
     assert [(cell.request.nodes, cell.request.gpus) for cell in cells] == shapes
 
 
+@pytest.mark.slow
 def test_a_bad_cell_is_refused_before_any_is_started():
     assert "did you mean" in refusal(nbkit("run", "horovod-cpu", "horovod-cpo", "--out=matrix"))
     assert "as in 1,2,4" in refusal(nbkit("run", "--ranks=1,,2", "--out=matrix"))

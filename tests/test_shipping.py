@@ -20,6 +20,7 @@ def wheel():
     return next(Path("dist").absolute().glob("*.whl"))
 
 
+@pytest.mark.slow
 def test_the_wheel_carries_the_notebooks_and_stacks():
     with zipfile.ZipFile(wheel()) as archive:
         archive.extractall("site")
@@ -134,6 +135,7 @@ WITHOUT_LINUX = """
         (["init", "mine"], 0),
     ],
 )
+@pytest.mark.slow
 def test_commands_that_only_read_files_need_nothing_of_linux(command, code):
     shutil.copytree(ROOT / "tests/runs/format-1", "run")
     write("job.log", "Segmentation fault")

@@ -29,6 +29,7 @@ def node_of(**target):
     return api.check("horovod-cpu", **target).to_dict()["node"]
 
 
+@pytest.mark.slow
 def test_a_saved_node_judges_like_the_machine_and_is_never_overwritten(fake_gpus, monkeypatch):
     stack = conda_file("", "torch==1.10.1")
     fake_gpus(4)
