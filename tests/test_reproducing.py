@@ -12,6 +12,7 @@ from nbkit import Run
 pytestmark = pytest.mark.slow
 
 
+@pytest.mark.long
 def test_a_moved_run_is_repeated_bit_for_bit_from_an_empty_cache_and_changes_are_caught(
     torch_prefix, lasting_cache
 ):
