@@ -75,11 +75,11 @@ def _written(folder: Path) -> bytes:
 
 
 def _judged(folder: Path) -> dict[str, Any]:
+    stored = RunFolder(folder)
     try:
-        run = RunFolder(folder).load()
-        return report_object(
-            assess_run(replace(run, job=run.job and as_last_heard(run.job, RunFolder(folder))))
-        )
+        run = stored.load()
+        job = run.job and as_last_heard(run.job, stored)
+        return report_object(assess_run(replace(run, job=job)))
     except InputError as error:  # one damaged run should not hide the rest
         finding = UNREADABLE.left_open(
             str(error), fix="If it is somebody else's, ask them to make it readable."
