@@ -2,13 +2,15 @@
 
 gforker passes on fewer than 200 environment variables, drops all output after the first non-ASCII byte, and
 makes ranks dump core when another rank fails. This module wraps each rank to avoid these problems: it
-restores the variables, writes output directly, and ignores gforker's signals.
+restores the variables, writes output directly, and ignores gforker's signals. It also lets gforker exit
+promptly.
 """
 
 import json
 import os
 import signal
 import sys
+import time
 from tempfile import TemporaryFile
 from typing import List
 
@@ -35,13 +37,31 @@ def _launch(launcher: str, size: str, *rank: str) -> None:
 
 def _become_rank(variables: int, output: int, rank: List[str]) -> None:
     saved = json.loads(os.pread(variables, os.fstat(variables).st_size, 0))  # pread: ranks share the offset
+    for number in (signal.SIGINT, signal.SIGQUIT):  # nbkit ends the ranks itself, and records their stacks
+        signal.signal(number, signal.SIG_IGN)
+    _keep_pipes_open_until_reaped()
     for stream in (sys.stdout, sys.stderr):
         os.dup2(output, stream.fileno())
     for descriptor in (variables, output):
         os.close(descriptor)
-    for number in (signal.SIGINT, signal.SIGQUIT):  # nbkit ends the ranks itself, and records their stacks
-        signal.signal(number, signal.SIG_IGN)
     os.execve(rank[0], rank, {**saved, **os.environ})
+
+
+def _keep_pipes_open_until_reaped() -> None:
+    """Leave a process that holds this rank's output pipes until gforker has the rank's exit code.
+
+    If the last pipe closes a moment before that, gforker spins for up to two seconds.
+    """
+    rank, child = os.getpid(), os.fork()
+    if child:
+        os.waitpid(child, 0)
+        return
+    try:
+        if not os.fork():  # the second fork matters, since a rank kills its descendants before it exits
+            while os.path.exists(f"/proc/{rank}"):
+                time.sleep(0.02)
+    finally:
+        os._exit(0)
 
 
 if __name__ == "__main__":
