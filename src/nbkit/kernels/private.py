@@ -3,10 +3,13 @@
 import logging
 import os
 import tempfile
+import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from queue import Empty
 
+from jupyter_client.asynchronous.client import AsyncKernelClient
 from jupyter_client.kernelspec import KernelSpec, KernelSpecManager
 from jupyter_client.manager import AsyncKernelManager
 from jupyter_core.utils import run_sync
@@ -36,6 +39,22 @@ class _FixedKernelSpecs(KernelSpecManager):
     def get_kernel_spec(self, kernel_name: str, *args: object) -> KernelSpec:
         options = ["-f", "{connection_file}", "--HistoryManager.enabled=False"]
         return KernelSpec(argv=[*self.command, *options], language="python")
+
+
+class _Client(AsyncKernelClient):
+    async def wait_for_ready(self, timeout: float | None = None) -> None:
+        """Wait until the kernel answers on both channels.
+
+        The usual client also waits 0.2 s for leftover messages, which nbclient would ignore anyway.
+        """
+        deadline = time.monotonic() + (timeout or _START_SECONDS)
+        while await self.is_alive() and time.monotonic() < deadline:
+            self.kernel_info()
+            with suppress(Empty):
+                await self.get_shell_msg(timeout=1)
+                await self.get_iopub_msg(timeout=0.05)
+                return
+        raise RuntimeError("the kernel did not start")
 
 
 def own_kernel() -> list[str]:
@@ -86,6 +105,7 @@ def private_kernel(
         specs.command = command
         manager = AsyncKernelManager(
             kernel_spec_manager=specs,
+            client_factory=_Client,
             transport="ipc",
             ip=f"{folder}/kernel",
             connection_file=f"{folder}/kernel.json",
@@ -100,4 +120,4 @@ def private_kernel(
             is_idle = True
         finally:
             # After an error, interrupt the kernel first, so that a running step can clean up.
-            run_sync(manager.shutdown_kernel)(now=is_idle)
+            run_sync(manager.shutdown_kernel)(now=is_idle or not run_sync(manager.is_alive)())
