@@ -5,7 +5,9 @@ import re
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
+from stat import S_ISLNK, S_ISREG
 
 import msgspec
 from tqdm import tqdm
@@ -20,6 +22,7 @@ _CHECKED = "var/nbkit-checked"  # holds the newest ctime from the last check tha
 # Normal use of an environment writes to var and conda-meta/history.
 _UNWATCHED = {_SEAL.encode(), RECEIPT.encode(), b"var", b"conda-meta/history"}
 _READER_THREADS = 4
+_BATCH = 100  # files for one task; most are so small that a task each would cost more than reading them
 
 
 def seal_files(prefix: Path) -> None:
@@ -77,11 +80,12 @@ def _digests(prefix: Path, names: Sequence[bytes]) -> dict[bytes, str]:
     def digest(name: bytes) -> str:
         path = prefix / os.fsdecode(name)
         with suppress(OSError):
-            return (
-                ascii(path.readlink()) if path.is_symlink() else file_sha256(path) if path.is_file() else ""
-            )
+            mode = path.lstat().st_mode
+            return ascii(path.readlink()) if S_ISLNK(mode) else file_sha256(path) if S_ISREG(mode) else ""
         return "unreadable"
 
+    batches = (names[start : start + _BATCH] for start in range(0, len(names), _BATCH))
     with ThreadPoolExecutor(_READER_THREADS) as pool:
-        digests = tqdm(pool.map(digest, names), "Checking files", len(names), leave=False, delay=2)
+        each = chain.from_iterable(pool.map(lambda batch: list(map(digest, batch)), batches))
+        digests = tqdm(each, "Checking files", len(names), leave=False, delay=2)
         return dict(zip(names, digests, strict=True))

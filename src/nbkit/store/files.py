@@ -49,7 +49,7 @@ def log_to(path: Path) -> Iterator[Callable[[str], None]]:
 
 def file_sha256(path: Path, on_progress: Callable[[int], object] = lambda size: None) -> str:
     digest = hashlib.sha256()
-    with path.open("rb") as file:
+    with path.open("rb", buffering=0) as file:
         while chunk := file.read(1 << 20):
             digest.update(chunk)
             on_progress(len(chunk))
