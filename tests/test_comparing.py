@@ -156,6 +156,26 @@ def test_speed_is_not_judged_where_other_work_could_explain_it(before, after, st
     assert found["hosts"] == (["n1"] if status == "unknown" else [])
 
 
+@pytest.mark.parametrize(
+    ("factor", "is_virtual", "device", "status"),
+    [
+        (1.3, True, "cpu", "pass"),
+        (2, True, "cpu", "unknown"),
+        (2.9, True, "cpu", "unknown"),
+        (3.1, True, "cpu", "fail"),
+        (2, False, "cpu", "fail"),
+        (2, True, "gpu", "fail"),
+    ],
+)
+def test_on_virtual_cores_only_a_slowdown_of_twice_the_limit_fails(factor, is_virtual, device, status):
+    loads = (Load("speed", "shared", 2, 1, 0.5, is_virtual),)
+    ranks = tuple(replace(each, loads=loads) for each in slowed(factor))
+    baseline = record(ranks=slowed(1), launch=launch(device=device))
+    report = judged(ranks=ranks, baseline=baseline, launch=baseline.launch)
+    assert finding(report, "slower-than-baseline")["status"] == status
+    assert ("other virtual machines" in report["headline"]) == (status == "unknown")
+
+
 def test_a_repeat_is_not_judged_by_its_speed():
     report = judged(ranks=slowed(5), baseline=record(), is_repeat=True)
     assert (report["verdict"], report["comparison"]["speed"][0]["ratio"]) == ("pass", pytest.approx(5))

@@ -34,6 +34,7 @@ def test_a_real_process_on_the_same_core_makes_the_node_busy():
     (work,) = other_work([rank(0, loads=(load,))])
     assert (work.cores, work.is_busy) == (1, True)
     assert load.own > 0
+    assert load.is_virtual == ("Hypervisor vendor" in subprocess.check_output("lscpu", text=True))
     assert work.used + load.own == pytest.approx(1, abs=0.15)
 
 

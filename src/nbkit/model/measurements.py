@@ -77,6 +77,7 @@ class Load(Struct, frozen=True):
     cores: Count
     busy: float  # by any process
     own: float  # by this rank
+    is_virtual: bool = False  # if so, other machines may use the same cores without showing in `busy`
 
 
 class OtherWork(Struct, frozen=True):

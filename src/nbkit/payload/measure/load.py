@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Iterator, Set
 
 from ..journal import Journal, read
+from ..probe.node import field
 
 # The columns of /proc/stat for user, nice, system and steal. Interrupts are left out, since the ranks' own
 # network traffic causes them.
@@ -29,7 +30,13 @@ def record_load(phase: str, journal: Journal) -> Iterator[None]:
         cores=len(cores),
         busy=round((_busy_seconds(cores) - busy) / seconds, 3),
         own=round((time.process_time() - own) / seconds, 3),
+        is_virtual=_is_virtual_machine(),
     )
+
+
+def _is_virtual_machine() -> bool:
+    """Only x86 processors have this flag."""
+    return "hypervisor" in (field("/proc/cpuinfo", "flags") or "").split()
 
 
 def _busy_seconds(cores: Set[int]) -> float:

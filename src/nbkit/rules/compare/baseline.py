@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from nbkit.knowledge.lookup import Knowledge
-from nbkit.model.assessment import Comparison, PaceChange
+from nbkit.model.assessment import Comparison
 from nbkit.model.finding import Check, Finding
 from nbkit.model.run import RunRecord
 from nbkit.payload.plan import TOLERANCE
@@ -16,13 +16,12 @@ from nbkit.rules.compare.results import (
     compare_paces,
     why_not_comparable,
 )
+from nbkit.rules.compare.speed import judge_speed_change
 from nbkit.rules.compare.work import compare_work, judge_work
 from nbkit.rules.excerpts import first_lines
-from nbkit.rules.training.load import other_work, other_work_text
-from nbkit.rules.wording import count, figure, listing
+from nbkit.rules.wording import count, listing
 
 RESULTS = Check("results-differ", "The losses or weights differ from the earlier run's beyond the tolerance.")
-SLOWER = Check("slower-than-baseline", "A step or an allreduce is slower than noise can explain.")
 REGRESSED = Check("worked-in-baseline", "A check that passed in the baseline gives a warning in this run.")
 
 # These findings only warn, because there are workarounds. They fail if they passed in the baseline.
@@ -57,7 +56,7 @@ def judge_comparison(comparison: Comparison, before: RunRecord, after: RunRecord
     yield _judge_results(comparison, before, after)
     # A repeat may be on another machine, so its speed is not compared.
     if not after.is_repeat and after.launch:
-        yield _judge_speed(comparison.speed, before, after)
+        yield judge_speed_change(comparison.speed, before, after)
 
 
 def _skips_test(run: RunRecord) -> bool:
@@ -111,38 +110,3 @@ def _judge_results(comparison: Comparison, before: RunRecord, after: RunRecord) 
 
 def _step_text(number: int | None) -> str:
     return f"step {number}" if number else "step 0 (the starting weights)"
-
-
-def _judge_speed(changes: Sequence[PaceChange], before: RunRecord, after: RunRecord) -> Finding:
-    if not changes:
-        return SLOWER.unknown("The speeds cannot be compared: the runs did not time the same work.")
-    evidence = "\n".join(map(_pace_text, changes))
-    slower = [each for each in changes if each.ratio > each.limit]
-    # Other work only adds time. So it can make this run look slow, and in the baseline it can hide that.
-    doubted, which = (after, "this run") if slower else (before, "the baseline")
-    if busy := [each for each in other_work(doubted.ranks) if each.is_busy]:
-        return SLOWER.unknown(
-            f"Speed could not be judged: during {which}, {other_work_text(busy[0])}.",
-            evidence=evidence,
-            fix=f"Repeat {which} on an idle node. Under Slurm, add --sbatch=--exclusive.",
-            hosts=tuple(each.host for each in busy),
-        )
-    if slower:
-        first = slower[0]
-        return SLOWER.failed(
-            f"{first.what[0].upper()}{first.what[1:]} takes {first.ratio:.1f} times as long as in the "
-            f"baseline, and noise explains at most {first.limit:.1f} times.",
-            evidence=evidence,
-            fix="Look at what differed. If another job shared the GPUs or the network, run it again.",
-        )
-    first = changes[0]
-    return SLOWER.passed(
-        f"nbkit's test model is no slower than in the baseline: {first.what} takes {first.ratio:.2f} times "
-        "as long.",
-        evidence=evidence,
-    )
-
-
-def _pace_text(change: PaceChange) -> str:
-    before, after = (figure(seconds * 1000) for seconds in (change.before_seconds, change.after_seconds))
-    return f"{change.what}: {before} -> {after} ms, x{change.ratio:.2f} (noise explains x{change.limit:.2f})"

@@ -33,5 +33,9 @@ def _on_one_core_set(group: Sequence[tuple[str, Load]]) -> Iterable[OtherWork]:
     return (OtherWork(host, cores, round(used, 2), is_busy) for host in set(hosts))
 
 
+def virtual_hosts(ranks: Sequence[Rank]) -> tuple[str, ...]:
+    return tuple(sorted({rank.host for rank in ranks if any(load.is_virtual for load in rank.loads)}))
+
+
 def other_work_text(work: OtherWork) -> str:
     return f"other work used {work.used:.1f} of {count(work.cores, 'core')} on {work.host}"
