@@ -31,7 +31,7 @@ from nbkit.workflows.run.prepare import start_run
 
 _INPUT_ERRORS = {"InputError", "OSError", *(kind.__name__ for kind in OSError.__subclasses__())}
 # The notebooks need these. The kernel imports them while this process is still importing papermill.
-_IMPORTED_EARLY = ("nbkit.workflows.run.run", "pandas", "matplotlib.figure")
+_IMPORTED_EARLY = ("nbkit.workflows.run.run", "pandas")
 
 
 def start_and_execute(run: RunRecord, out: Path | None) -> RunFolder:

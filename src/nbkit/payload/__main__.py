@@ -9,13 +9,7 @@ from pathlib import Path
 from typing import List
 
 from .journal import Facts, read_probe
-from .measure.rank import run_rank
-from .probe.stack import list_stack, probe_stack
-from .standalone import probe_and_train, run_standalone
 from .supervise.descendants import ending_descendants
-from .supervise.job import Job, train
-from .supervise.launchers import Cluster, Step
-from .work.passes import run_own_work
 
 _KINDS = {"int": int, "float": float, "str": str}
 
@@ -57,26 +51,48 @@ def _add_run_options(parser: argparse.ArgumentParser) -> List[str]:
 
 
 def _do_task(args: argparse.Namespace, request: Facts) -> None:
+    """Each task imports only what it needs, because the payload has no bytecode and is compiled each time."""
     folder, deadline = args.folder.absolute(), time.monotonic() + args.timeout - args.spent
     if args.task == "rank":
+        from .measure.rank import run_rank
+
         sys.exit(run_rank(folder, args.plan))
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     if args.task == "list":
+        from .probe.stack import list_stack
+
         list_stack(folder, args.engine)
     elif args.task == "stack":
+        from .probe.stack import probe_stack
+
         probe_stack(folder, args.engine, args.timeout, deadline)
     elif args.task == "train":
-        start = run_own_work if args.plan["is_script"] else train
-        probe = read_probe(folder)
-        if args.plan.get("expected"):
-            probe["frameworks"] = [args.plan["expected"]]
-        start(folder, args.plan, Job(probe, args.timeout), deadline)
+        _train(folder, args.plan, args.timeout, deadline)
     elif args.task == "job":
+        from .standalone import probe_and_train
+        from .supervise.launchers import Cluster, Step
+
         cluster = Cluster(args.launcher, args.entry, args.contained, args.step and Step(**args.step))
         probe_and_train(folder, dict(request, skip_proofs=args.skip_proofs), cluster)
     else:
+        from .standalone import run_standalone
+
         run_standalone(folder, request)
+
+
+def _train(folder: Path, plan: Facts, timeout: float, deadline: float) -> None:
+    from .supervise.job import Job, train
+
+    probe = read_probe(folder)
+    if plan.get("expected"):
+        probe["frameworks"] = [plan["expected"]]
+    if plan["is_script"]:
+        from .work.passes import run_own_work
+
+        run_own_work(folder, plan, Job(probe, timeout), deadline)
+    else:
+        train(folder, plan, Job(probe, timeout), deadline)
 
 
 if __name__ == "__main__":

@@ -5,6 +5,8 @@ from abc import ABC, abstractmethod
 from functools import partial
 from typing import Any, Callable, List, Optional, Tuple
 
+import numpy as np
+
 from ..journal import Journal
 from ..measure.place import Place, describe_world_to_gloo
 from ..measure.workload import Array, Network, Tensor
@@ -46,6 +48,10 @@ class Engine(ABC):
     @abstractmethod
     def tensor(self, values: Array) -> Tensor:
         """Copy the values to this rank's device."""
+
+    def repeated(self, pattern: Array, elements: int) -> Tensor:
+        """Return the pattern, repeated to a length of `elements`, on this rank's device."""
+        return self.tensor(np.tile(pattern, elements // pattern.size + 1)[:elements])
 
     @abstractmethod
     def array(self, tensor: Tensor) -> Array: ...

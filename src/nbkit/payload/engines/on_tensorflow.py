@@ -14,6 +14,10 @@ class TensorFlowEngine(Engine):
     def tensor(self, values: Array) -> Tensor:
         return tf.identity(values)  # a constant would stay in host memory
 
+    def repeated(self, pattern: Array, elements: int) -> Tensor:
+        # Converting the whole array from NumPy would copy it twice.
+        return tf.tile(self.tensor(pattern), [elements // pattern.size + 1])[:elements]
+
     def array(self, tensor: Tensor) -> Array:
         return np.asarray(tensor) if self.gpu is None else tensor.numpy()  # asarray makes no copy
 

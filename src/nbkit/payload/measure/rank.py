@@ -12,12 +12,8 @@ from ..plan import gpus_asked_for, is_as_expected
 from ..probe.libraries import loaded_libraries
 from ..probe.node import describe_node
 from ..probe.stack import import_in_rank, import_without_gc
-from ..record.project import Project
 from ..supervise.lease import Lease
 from ..supervise.rank_supervisor import supervise
-from ..work.command import run_command
-from ..work.notebook import run_notebook
-from ..work.script import run_script
 from .determinism import fix_settings
 from .faults import Fault
 from .gpu_monitor import monitor_gpu
@@ -26,8 +22,6 @@ from .place import Place
 
 if TYPE_CHECKING:
     from ..engines.interface import Engine
-
-_RUNNERS = {"script": run_script, "command": run_command, "notebook": run_notebook}
 
 
 def run_rank(run: Path, plan: Facts) -> int:
@@ -48,7 +42,7 @@ def _work(run: Path, place: Place, plan: Facts, journal: Journal) -> None:
     if plan.get("kind") != "command":  # a command's ranks would all write to the one file
         _keep_nccl_log(journal.path.with_suffix(".nccl"))
     if plan.get("is_script"):
-        _RUNNERS[plan["kind"]](Project(str(run.parent)), place, plan, journal)
+        _run_own_work(run, place, plan, journal)
         return
     fault = Fault(plan["inject"] if place.rank == plan["ranks"] - 1 else None)
     journal.record(settings=fix_settings())
@@ -66,6 +60,17 @@ def _work(run: Path, place: Place, plan: Facts, journal: Journal) -> None:
     journal.measure("peak memory", resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024, "MiB")
     journal.record(phase="done")
     engine.close()
+
+
+def _run_own_work(run: Path, place: Place, plan: Facts, journal: Journal) -> None:
+    # Imported here, so that the training pass does not have to compile them.
+    from ..record.project import Project
+    from ..work.command import run_command
+    from ..work.notebook import run_notebook
+    from ..work.script import run_script
+
+    runners = {"script": run_script, "command": run_command, "notebook": run_notebook}
+    runners[plan["kind"]](Project(str(run.parent)), place, plan, journal)
 
 
 def run_proofs_and_timings(

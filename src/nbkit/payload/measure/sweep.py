@@ -11,7 +11,6 @@ from ..engines.interface import Engine
 from ..journal import Journal
 from .proofs import compare, contribution
 from .speed import MIN_REPEATS, from_every_rank, pace_of, times_within
-from .workload import Array
 
 MIB = 1 << 20
 MESSAGE_BYTES = (16, 256, 4 << 10, 64 << 10, MIB, 4 * MIB, 16 * MIB, 64 * MIB, 256 * MIB)
@@ -44,7 +43,7 @@ def sweep(engine: Engine, size: str, memory_mib: int, journal: Journal) -> None:
 def _time_one(engine: Engine, message: int, size: str, journal: Journal) -> List[float]:
     elements = message // 4
     answer = np.sum([contribution(rank) for rank in range(engine.size)], axis=0)
-    tensor = engine.tensor(_repeated(contribution(engine.rank), elements))
+    tensor = engine.repeated(contribution(engine.rank), elements)
     result = compare(engine.array(engine.allreduce(tensor)), answer, elements)
 
     def allreduce() -> None:
@@ -57,7 +56,3 @@ def _time_one(engine: Engine, message: int, size: str, journal: Journal) -> List
         "sweep", bytes=message, seconds=median(times), repeats=len(times), result=result, pace=pace_of(times)
     )
     return times
-
-
-def _repeated(pattern: Array, elements: int) -> Array:
-    return np.tile(pattern, elements // pattern.size + 1)[:elements]

@@ -1,8 +1,11 @@
 """A plot that can be displayed in a notebook or embedded in an HTML page."""
 
 import io
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass
+from importlib import import_module
 from typing import Any
 
 # The Okabe-Ito palette, whose colours are distinguishable with colour blindness.
@@ -23,6 +26,14 @@ _STYLE = {
     "axes.spines.right": False,
     "grid.color": "#e6e9ec",
 }
+
+
+@contextmanager
+def importing_matplotlib() -> Iterator[None]:
+    """Import matplotlib while the block waits for other processes. Any error is left to the first plot."""
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(import_module, "matplotlib.figure")
+        yield
 
 
 @dataclass(frozen=True, repr=False)

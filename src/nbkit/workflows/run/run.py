@@ -16,7 +16,7 @@ from nbkit.environments.provide import provide
 from nbkit.kernels.own_notebook import prepare_notebook
 from nbkit.knowledge.load import load_knowledge
 from nbkit.launch import cluster, local
-from nbkit.launch.node_probe import probe_node
+from nbkit.launch.node_probe import probe_node, probing_node
 from nbkit.launch.payload import Stuck
 from nbkit.launch.relay import relaying_script
 from nbkit.launch.run_state import RunState
@@ -27,6 +27,7 @@ from nbkit.model.run import RunRecord, Setback
 from nbkit.readers.stacks.installed import read_installed
 from nbkit.report.files import write_reports
 from nbkit.report.link import ReportLink
+from nbkit.report.plots.plot import importing_matplotlib
 from nbkit.report.report import Report
 from nbkit.report.tables.explained import ExplainedTable
 from nbkit.report.tables.facts import node_table, probe_table
@@ -114,7 +115,9 @@ class Run:
         """Inspect this machine, if the ranks will run here. A job inspects its own compute nodes."""
         with self._step() as run:
             if run.placement == "here":
-                self._folder.note(node=probe_node())
+                with probing_node() as node:
+                    load_knowledge()  # the next step needs the tables, so read them while waiting
+                    self._folder.note(node=node())
         return node_table(self._record.node)
 
     def install(self) -> Table:
@@ -151,7 +154,7 @@ class Run:
             self._examine_stack(may_defer_import=True)
         elif not (self._record.probe if self._record.placement == "here" else self._record.inventory):
             self._examine_stack(may_defer_import=True)
-        with self._step() as run:
+        with self._step() as run, importing_matplotlib():
             if run.environment and not run.setback and run.probe and run.probe.awaits_import:
                 import_and_train(run.environment, run, self._folder)
                 run = self._record
@@ -196,7 +199,8 @@ class Run:
                 if run.placement == "here":
                     probe = probe_unless_ranks_can if may_defer_import else local.probe_stack
                     probe(run.environment, run, self._folder)
-            self._folder.note(inventory=inventory.result(), evidence=evidence_of_run(run, contents.result()))
+                evidence = evidence_of_run(run, contents.result())
+            self._folder.note(inventory=inventory.result(), evidence=evidence)
 
     def _prepare_own_work(self, run: RunRecord) -> None:
         if run.notebook:
