@@ -23,8 +23,9 @@ PARTS = {  # each ends with the line of progress that starts so
 }
 
 
-def timeline() -> list[float]:
-    """When each part ended."""
+def timeline() -> tuple[list[float], float]:
+    """When each part ended, and the CPU time of the whole run."""
+    cpu_before = children_cpu_seconds()
     with tempfile.TemporaryDirectory() as folder:
         started = time.perf_counter()
         with subprocess.Popen(RUN, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as run:
@@ -32,14 +33,19 @@ def timeline() -> list[float]:
         total = time.perf_counter() - started
     assert run.returncode == 0, said
     ends = [next(when for line, when in said if line.startswith(sign)) for sign in PARTS.values()]
-    return [0, *ends[:-1], total]
+    return [0, *ends[:-1], total], children_cpu_seconds() - cpu_before
+
+
+def children_cpu_seconds() -> float:
+    return os.times().children_user + os.times().children_system
 
 
 def figures() -> Iterator[Figure]:
     prefix = Path(subprocess.check_output([NBKIT, "create", "horovod-cpu"], text=True).strip())
     check_build = ["env", f"PATH={prefix}/bin:{os.environ['PATH']}", "horovodrun", "--check-build"]
     _, memory, _ = measured(RUN, without=prefix)  # also warms the file cache
-    timelines, baselines = zip(*((timeline(), seconds(check_build)) for _ in range(ROUNDS)), strict=True)
+    rounds = [(*timeline(), seconds(check_build)) for _ in range(ROUNDS)]
+    timelines, cpu_seconds, baselines = zip(*rounds, strict=True)
     ratios = sorted(times[-1] / baseline for times, baseline in zip(timelines, baselines, strict=True))
     note = f"rounds from {ratios[0]:.2f} to {ratios[-1]:.2f}; nbkit's own processes {memory:.0f} MB"
     yield Figure(
@@ -47,3 +53,5 @@ def figures() -> Iterator[Figure]:
     )
     for part, spans in zip(PARTS, zip(*map(pairwise, timelines), strict=True), strict=True):
         yield Figure(f"  {part}", median(end - start for start, end in spans), median(baselines))
+    cores = len(os.sched_getaffinity(0))
+    yield Figure(f"its CPU time, divided among {cores} cores", median(cpu_seconds) / cores, median(baselines))
