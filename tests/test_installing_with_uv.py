@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 from helpers import write
+from index import served_index
 
 from nbkit.environments.bytecode import compile_bytecode
 from nbkit.environments.errors import no_log
@@ -60,6 +61,26 @@ def test_uv_adds_the_wheels_and_pip_builds_and_replaces_and_the_lock_is_the_same
     install_locked(again, list(packages(pips)), no_log, built=False)
     assert packages(again) == packages(pips)
     assert [name for name, installer in installers(again).items() if installer == "pip"] == ["built-1.0"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("is_a_setting", [True, False])
+def test_of_two_indexes_the_one_with_the_more_specific_wheel_wins_as_with_pip(
+    index, monkeypatch, is_a_setting
+):
+    specific = f"py3{sys.version_info.minor}-none-any"
+    with served_index() as extra:
+        for name, on_main, on_extra in (("a", specific, "py3-none-any"), ("b", "py3-none-any", specific)):
+            index.add(name, "1.0", "shared", tag=on_main)
+            extra.add(name, "1.0", "shared", tag=on_extra)
+        index.add("shared", "1.0")
+        monkeypatch.setenv("PIP_EXTRA_INDEX_URL", extra.address if is_a_setting else "")
+        lines = ["a", "b"] if is_a_setting else [f"--extra-index-url {extra.address}", "a", "b"]
+        install_pip_list(ours := new_environment("ours"), lines, Path.cwd(), no_log)
+        install_with_pip(pips := new_environment("pips"), lines, Path.cwd(), no_log)
+    assert packages(ours) == packages(pips)
+    assert all(specific in each.url for each in packages(ours) if each.name != "shared")
+    assert installers(ours)["shared-1.0"] == "uv"
 
 
 @pytest.mark.slow

@@ -5,12 +5,16 @@ lets a build see conda's packages, and it decides whether to replace one of thos
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
+from itertools import chain
 from pathlib import Path
+
+from packaging.pylock import Package
 
 from nbkit.environments.errors import Log
 from nbkit.environments.pypi.pip import install_with_pip
-from nbkit.environments.pypi.settings import needs_pip
+from nbkit.environments.pypi.settings import indexes_in, needs_pip, with_settings
 from nbkit.environments.pypi.sources import installed_files, note_sources, releases_on_index
 from nbkit.environments.pypi.uv import pip_settings
 from nbkit.environments.pypi.uv_install import add_to_stack, pip_tries_next, without_late_builds
@@ -40,7 +44,7 @@ def _add_wheels(environment: Environment, lines: Sequence[str], folder: Path, lo
     )
     replaced = _REPLACED.findall(plan)
     added = {name: version for name, version in _FROM_INDEX.findall(plan) if name not in replaced}
-    releases = [each for each in releases_on_index(environment, added, lines, folder) if each.wheels]
+    releases = _releases_for_uv(environment, added, lines, folder)
     left = sorted({*late, *_CHANGE.findall(plan)} - {each.name for each in releases})
     if releases:
         # Without pins, uv would also leave out whatever only the excluded packages need.
@@ -49,3 +53,23 @@ def _add_wheels(environment: Environment, lines: Sequence[str], folder: Path, lo
         prefix = Path(environment.prefix)
         note_sources(prefix, list(installed_files(prefix, releases, folder)))
     return left
+
+
+def _releases_for_uv(
+    environment: Environment, versions: Mapping[str, str], lines: Sequence[str], folder: Path
+) -> list[Package]:
+    """The releases for which uv takes the same wheel as pip.
+
+    uv looks only at the first index that has a release, and pip at all of them. So a release is left out if
+    another index has a wheel that the first lacks.
+    """
+    later_indexes = indexes_in(with_settings(pip_settings(environment), lines))[1:]
+    ask = partial(releases_on_index, environment, versions, lines, folder)
+    releases = ask()
+    unseen = _wheels_of(chain.from_iterable(map(ask, later_indexes))) - _wheels_of(releases)
+    left_out = {name for name, _ in unseen}
+    return [each for each in releases if each.wheels and each.name not in left_out]
+
+
+def _wheels_of(releases: Iterable[Package]) -> set[tuple[str, str]]:
+    return {(each.name, wheel.filename) for each in releases for wheel in each.wheels or ()}

@@ -6,9 +6,11 @@
 import ast
 import re
 from collections.abc import Mapping, Sequence
+from os.path import expandvars
 
 Settings = Mapping[str, str]
 LIST_SETTINGS = ("-I", "-m", "pip", "config", "list")  # arguments for Python
+_PYPI = "https://pypi.org/simple"
 _AS_OPTIONS = ("index-url", "extra-index-url", "find-links", "constraint")
 _AS_VARIABLES = {
     "cert": "SSL_CERT_FILE",
@@ -47,6 +49,15 @@ def with_settings(settings: Settings, lines: Sequence[str]) -> list[str]:
     options = [f"--{name} {value}" for name in names for value in settings.get(name, "").split()]
     no_index = ["--no-index"] if settings.get("no-index", "").lower() in ("1", "true", "yes", "on") else []
     return [*options, *no_index, *lines]
+
+
+def indexes_in(lines: Sequence[str]) -> list[str]:
+    """The indexes that these lines use, in the order in which uv asks them."""
+    extra, main = (
+        [expandvars(line.partition(" ")[2].strip("'")) for line in lines if line.startswith(f"--{name} ")]
+        for name in ("extra-index-url", "index-url")
+    )
+    return [] if "--no-index" in lines else list(dict.fromkeys([*extra, *(main[-1:] or [_PYPI])]))
 
 
 def uv_variables(settings: Settings) -> dict[str, str]:

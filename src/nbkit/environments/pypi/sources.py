@@ -29,15 +29,21 @@ def note_sources(prefix: Path, artifacts: Sequence[Artifact]) -> None:
 
 
 def releases_on_index(
-    environment: Environment, versions: Mapping[str, str], lines: Sequence[str], folder: Path
+    environment: Environment, versions: Mapping[str, str], lines: Sequence[str], folder: Path, first: str = ""
 ) -> list[Package]:
-    """These releases, each with the files that suit the environment. `lines` may name other indexes."""
+    """These releases, each with the files that suit the environment, from the first index that has it.
+
+    `lines` may name other indexes, and `first` is an index to ask before all others.
+    """
     if not versions:
         return []
     options = [line for line in lines if not parse_line(line).wanted and not line.startswith("--uv-override")]
     pins = [f"{name}=={version}" for name, version in versions.items()]
     command = ["compile", f"--python={python_of(environment)}", "--no-deps", "--format=pylock.toml"]
-    output = run_uv([*command, "--no-header"], [*options, *pins], folder, environment=environment)
+    variables = {"UV_INDEX": first} if first else {}
+    output = run_uv(
+        [*command, "--no-header"], [*options, *pins], folder, environment=environment, variables=variables
+    )
     lock = Pylock.from_dict(msgspec.toml.decode("".join(output.partition("lock-version")[1:])))
     return [each for each in lock.packages if each.name in versions]
 
