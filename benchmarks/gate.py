@@ -37,7 +37,7 @@ def failures(work: str, pairs: Iterable[tuple[Path, ...]]) -> Figure:
     note = f"steps {ratios[0]:.2f} to {ratios[-1]:.2f}, limits {limits[0]:.2f} to {limits[-1]:.2f}"
     failed = sum(report["verdict"] == "fail" for report in reports)
     busy = sum("Speed could not be judged" in report["headline"] for report in reports)
-    return Figure(work, failed, len(reports), "", note=f"{note}; {busy} too busy; {', '.join(outcomes)}")
+    return Figure(work, failed, len(reports), "", note=f"{note}; {busy} not judged; {', '.join(outcomes)}")
 
 
 def figures() -> Iterator[Figure]:

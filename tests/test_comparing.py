@@ -157,20 +157,30 @@ def test_speed_is_not_judged_where_other_work_could_explain_it(before, after, st
 
 
 @pytest.mark.parametrize(
-    ("factor", "is_virtual", "device", "status"),
+    ("factor", "fastest", "is_virtual", "device", "status"),
     [
-        (1.3, True, "cpu", "pass"),
-        (2, True, "cpu", "unknown"),
-        (2.9, True, "cpu", "unknown"),
-        (3.1, True, "cpu", "fail"),
-        (2, False, "cpu", "fail"),
-        (2, True, "gpu", "fail"),
+        (1.3, 1, True, "cpu", "pass"),
+        (2, 1.7, True, "cpu", "unknown"),
+        (2, 1.9, True, "cpu", "fail"),
+        (2, None, True, "cpu", "unknown"),
+        (2.9, 1, True, "cpu", "unknown"),
+        (3.1, 1, True, "cpu", "fail"),
+        (2, 1, False, "cpu", "fail"),
+        (2, 1, True, "gpu", "fail"),
     ],
 )
-def test_on_virtual_cores_only_a_slowdown_of_twice_the_limit_fails(factor, is_virtual, device, status):
-    loads = (Load("speed", "shared", 2, 1, 0.5, is_virtual),)
-    ranks = tuple(replace(each, loads=loads) for each in slowed(factor))
-    baseline = record(ranks=slowed(1), launch=launch(device=device))
+def test_on_virtual_cores_a_slowdown_fails_if_it_is_large_or_in_every_step(
+    factor, fastest, is_virtual, device, status
+):
+    def timed(factor, fastest):
+        loads = (Load("speed", "shared", 2, 1, 0.5, is_virtual),)
+        pace = Pace(0.002, 0.05, fastest and fastest / 1000)
+        return tuple(
+            replace(each, loads=loads, speed=replace(each.speed, compute_pace=pace))
+            for each in slowed(factor)
+        )
+
+    ranks, baseline = timed(factor, fastest), record(ranks=timed(1, 1), launch=launch(device=device))
     report = judged(ranks=ranks, baseline=baseline, launch=baseline.launch)
     assert finding(report, "slower-than-baseline")["status"] == status
     assert ("other virtual machines" in report["headline"]) == (status == "unknown")

@@ -37,6 +37,7 @@ class Pace(Struct, frozen=True):
 
     seconds: Duration  # the lower quartile
     noise: float  # how far the lowest decile is below `seconds`, as a fraction of it
+    fastest: Duration | None = None  # the single fastest repeat
 
 
 class Timing(Struct, frozen=True):

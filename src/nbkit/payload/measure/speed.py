@@ -100,4 +100,4 @@ def times_of(action: Action, repeats: int, journal: Journal) -> List[float]:
 
 def pace_of(times: List[float]) -> Dict[str, float]:
     decile, quartile = np.percentile(times, [10, 25])
-    return {"seconds": float(quartile), "noise": float(1 - decile / quartile)}
+    return {"seconds": float(quartile), "noise": float(1 - decile / quartile), "fastest": min(times)}

@@ -13,6 +13,8 @@ SLOWER = Check("slower-than-baseline", "A step or an allreduce is slower than no
 # A virtual core is usually one of a physical core's two threads. While another virtual machine uses the
 # other thread, it can be half as fast, and nothing inside this machine shows that.
 VIRTUAL_CORE_FACTOR = 2
+# Such competition seldom lasts through every repeat, so the fastest step of a run varies less.
+FASTEST_STEP_LIMIT = 1.8
 
 
 def judge_speed_change(changes: Sequence[PaceChange], before: RunRecord, after: RunRecord) -> Finding:
@@ -30,8 +32,7 @@ def judge_speed_change(changes: Sequence[PaceChange], before: RunRecord, after: 
             hosts=tuple(each.host for each in busy),
         )
     if slower:
-        is_on_cpus = after.launch and after.launch.plan.device == "cpu"
-        virtual = virtual_hosts(after.ranks) if is_on_cpus else ()
+        virtual = _hosts_that_may_share_cores(before, after)
         factor = VIRTUAL_CORE_FACTOR if virtual else 1
         certain = [each for each in slower if each.ratio > each.limit * factor]
         if not certain:
@@ -55,6 +56,20 @@ def judge_speed_change(changes: Sequence[PaceChange], before: RunRecord, after: 
         "as long.",
         evidence=evidence,
     )
+
+
+def _hosts_that_may_share_cores(before: RunRecord, after: RunRecord) -> tuple[str, ...]:
+    """The virtual machines on whose CPUs `after` trained, unless even its fastest step was too slow."""
+    old, new = _fastest_step(before), _fastest_step(after)
+    is_always_slower = old and new and new / old > FASTEST_STEP_LIMIT
+    is_on_cpus = after.launch and after.launch.plan.device == "cpu"
+    return virtual_hosts(after.ranks) if is_on_cpus and not is_always_slower else ()
+
+
+def _fastest_step(run: RunRecord) -> float | None:
+    """The shortest time that any rank took for a step without its allreduce."""
+    paces = (rank.speed.compute_pace for rank in run.ranks if rank.speed)
+    return min((pace.fastest for pace in paces if pace and pace.fastest), default=None)
 
 
 def _pace_text(change: PaceChange) -> str:
