@@ -1,7 +1,7 @@
 import pytest
-from helpers import is_gone
+from helpers import is_gone, wait_until
 
-from nbkit.system.child import run_child
+from nbkit.system.child import outcome_of, run_child, started_as_group
 
 # In a session of its own and with its parent gone, as a rank is after its launcher dies.
 ORPHAN = "(setsid sleep 600 & echo $!)"
@@ -17,6 +17,13 @@ def test_an_orphan_neither_holds_us_up_nor_survives():
     outcome = run_child(["sh", "-c", ORPHAN], timeout=60)
     assert outcome.exit_code == 0
     assert is_gone(outcome.tail)
+
+
+def test_an_orphan_in_the_process_group_is_ended_with_it():
+    with started_as_group(["sh", "-c", "sleep 600 & echo $!"]) as child:
+        orphan = outcome_of(child, timeout=60).tail
+        assert not is_gone(orphan)
+    wait_until(lambda: is_gone(orphan), 10)
 
 
 @pytest.mark.slow

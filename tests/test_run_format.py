@@ -71,7 +71,8 @@ def test_reproduce_shows_what_it_would_fetch_and_run_and_does_nothing_unless_agr
         "Go ahead?",
     ):
         assert shown in done.stderr
-    assert sorted(path.name for path in Path().iterdir()) == ["site", "theirs"]
+    assert sorted(path.name for path in Path().iterdir()) == ["cache", "site", "theirs"]
+    assert [path.name for path in Path("cache").iterdir()] == ["digests"]  # nbkit's own parsed tables
 
 
 @pytest.mark.slow

@@ -1,3 +1,11 @@
-from nbkit.cli import main
+"""The entry point of the `nbkit` command."""
 
-main()
+from nbkit.system.own_process import start
+
+
+def main() -> None:
+    start("nbkit.cli")
+
+
+if __name__ == "__main__":
+    main()

@@ -10,7 +10,7 @@ import typer
 
 from nbkit import __version__
 from nbkit.model.errors import InputError
-from nbkit.system.own_process import collect_garbage_less_often, stop_once_on_signals
+from nbkit.system.own_process import stop_once_on_signals
 from nbkit.system.streams import prepare_streams
 
 BAD_INPUT, BUG, INTERRUPTED = 2, 70, 130
@@ -58,7 +58,6 @@ def nbkit(
 def main() -> NoReturn:
     stop_once_on_signals()
     prepare_streams()
-    collect_garbage_less_often()
     try:
         app = command_line([name for name in sys.argv[1:2] if name in COMMANDS] or COMMANDS)
         sys.exit(app(prog_name="nbkit", standalone_mode=False))

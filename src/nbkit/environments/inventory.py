@@ -1,6 +1,5 @@
 """Records exactly what an environment contains, so that a run can be repeated."""
 
-import hashlib
 from contextlib import suppress
 from pathlib import Path
 
@@ -11,10 +10,9 @@ from nbkit.environments.conda.mirrors import at_original_channel
 from nbkit.environments.pypi.local_inputs import path_of_url, source_digest
 from nbkit.environments.seal import edits_of
 from nbkit.model.inventory import Artifact, Inventory
-from nbkit.payload.journal import read
 from nbkit.readers.stacks.inventory import read_artifacts
-from nbkit.store.files import file_sha256, write_atomically
-from nbkit.store.places import cache_folder
+from nbkit.store.files import file_sha256
+from nbkit.store.memos import remembered
 
 
 def take_inventory(prefix: str, container: str = "") -> Inventory:
@@ -38,12 +36,9 @@ def _image_sha256(image: Path) -> str:
     """The image's SHA-256. Images are gigabytes in size, so the result is cached until the file changes."""
     status = image.stat()
     identity = ascii((image.resolve(), status.st_size, status.st_ctime_ns))
-    memo = cache_folder() / "digests" / hashlib.sha256(identity.encode()).hexdigest()
-    if known := read(memo):
-        return known
-    with tqdm(desc="Reading the image", total=status.st_size, unit="B", unit_scale=True, delay=2) as progress:
-        digest = file_sha256(image, progress.update)
-    with suppress(OSError):
-        memo.parent.mkdir(parents=True, exist_ok=True)
-        write_atomically(memo, digest)
-    return digest
+    return remembered(identity.encode(), str, lambda: _read_image(image, status.st_size))
+
+
+def _read_image(image: Path, size: int) -> str:
+    with tqdm(desc="Reading the image", total=size, unit="B", unit_scale=True, delay=2) as progress:
+        return file_sha256(image, progress.update)

@@ -16,6 +16,7 @@ from nbkit.knowledge.lookup import Knowledge
 from nbkit.knowledge.rows import BadSignature, Signature, Tables, Wheel
 from nbkit.knowledge.yaml_size import TooLarge, checked_size
 from nbkit.model.errors import InputError
+from nbkit.store.memos import remembered
 from nbkit.store.settings import settings
 from nbkit.system.text import decoded
 
@@ -45,7 +46,12 @@ def _merged(site: Iterable[Tables], bundled: str) -> Tables:
 
 @cache
 def _bundled(glob: str) -> list[Tables]:
-    return [_converted(path, _parsed(path)) for path in sorted(Path(__file__).parent.glob(glob))]
+    return [_converted(path, _parsed_once(path)) for path in sorted(Path(__file__).parent.glob(glob))]
+
+
+def _parsed_once(path: Path) -> dict[str, Any]:
+    """Keep a parsed table in the cache as JSON, which is read many times as fast as YAML."""
+    return remembered(path.read_bytes(), dict[str, Any], lambda: _parsed(path))
 
 
 def load_site_tables(path: Path) -> Tables:

@@ -161,7 +161,7 @@ def _components(tables: Tables) -> dict[str, ComponentRow]:
     implied = [name for name in dict.fromkeys(mentioned) if name not in declared]
     for name in implied:
         for owner in declared.values():
-            if any(re.fullmatch(row.pattern, name) for row in owner.patterns):
+            if any(re.fullmatch(row.pattern, name, re.ASCII) for row in owner.patterns):
                 raise InputError(f"a site's table mentions {name}; write {owner.name}, its component's name")
     return declared | {
         name: ComponentRow(name, kind="framework")

@@ -14,7 +14,7 @@ from nbkit.model.node import Node
 from nbkit.payload.journal import read_journal
 from nbkit.payload.plan import NVML_TIMEOUT_SECONDS
 from nbkit.store.places import cache_folder
-from nbkit.system.child import Outcome, outcome_of, started
+from nbkit.system.child import Outcome, outcome_of, started_as_group
 
 
 def probe_node(timeout: float = NVML_TIMEOUT_SECONDS) -> Node:
@@ -35,7 +35,7 @@ def probing_node(timeout: float = NVML_TIMEOUT_SECONDS) -> Iterator[Callable[[],
             "nbkit.payload.probe.node",
             *map(str, (journal, cache_folder(), timeout)),
         ]
-        with started(command, cwd=Path(folder)) as child:
+        with started_as_group(command, cwd=Path(folder)) as child:
             yield cache(lambda: _node(outcome_of(child, timeout=timeout + 5), journal))
 
 

@@ -1,6 +1,5 @@
 """Renders HTML templates, and makes text safe to print."""
 
-import html
 import re
 from functools import cache
 from typing import TYPE_CHECKING
@@ -32,6 +31,8 @@ def printable(text: str) -> str:
 
 def with_code(text: str) -> str:
     """Escape text for HTML, and show what is between backticks as code."""
+    import html
+
     from jinja2.filters import do_mark_safe
 
     return do_mark_safe(re.sub(r"`([^`\n]+)`", r"<code>\1</code>", html.escape(text)))

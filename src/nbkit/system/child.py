@@ -5,6 +5,7 @@ The payload starts its own processes. jupyter_client starts kernels, which use `
 
 import os
 import selectors
+import signal
 import subprocess
 import sys
 import threading
@@ -57,20 +58,39 @@ def guarded(argv: Sequence[str]) -> list[str]:
 def started(
     argv: Sequence[str], *, env: Mapping[str, str] = os.environ, cwd: Path | None = None
 ) -> Iterator[Child]:
-    with family() as mark:
-        child = subprocess.Popen(
-            argv,
-            env={**env, **mark},
-            cwd=cwd,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            start_new_session=True,  # Ctrl-C reaches only nbkit, which then ends the child
-        )
+    with family() as mark, _running(argv, {**env, **mark}, cwd) as child:
+        yield child
+
+
+@contextmanager
+def started_as_group(argv: Sequence[str], *, cwd: Path | None = None) -> Iterator[Child]:
+    """Like `started`, for a command whose descendants stay in its process group.
+
+    It saves the search through all processes, of which a login node has thousands.
+    """
+    with _running(argv, os.environ, cwd) as child:
         try:
             yield child
         finally:
-            _kill(_descendants(child))
+            with suppress(OSError):
+                os.killpg(child.pid, signal.SIGKILL)
+
+
+@contextmanager
+def _running(argv: Sequence[str], env: Mapping[str, str], cwd: Path | None) -> Iterator[Child]:
+    child = subprocess.Popen(
+        argv,
+        env=env,
+        cwd=cwd,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        start_new_session=True,  # Ctrl-C reaches only nbkit, which then ends the child
+    )
+    try:
+        yield child
+    finally:
+        _kill(_descendants(child))
 
 
 def outcome_of(

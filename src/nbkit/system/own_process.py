@@ -24,14 +24,11 @@ def own_python(module: str) -> list[str]:
 
 
 def start(module: str) -> None:
-    collect_garbage_less_often()
-    import_module(module).main()
-
-
-def collect_garbage_less_often() -> None:
-    """Most objects come from imports and live until the process ends, so collecting them wastes time."""
+    """Import the module and run its `main`."""
+    # Most objects come from imports and live until the process ends, so collecting them wastes time.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
+    import_module(module).main()
 
 
 def stop_once_on_signals() -> None:

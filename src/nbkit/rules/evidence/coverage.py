@@ -35,7 +35,7 @@ def coverage_of(case: Case, findings: Iterable[Finding], packages: Mapping[str, 
     judged = {
         name
         for name, each in known.items()
-        if _is_in_tables(case, each) or case.knowledge.blamed_name(name) in blamed
+        if _is_in_tables(case, each) or (blamed and case.knowledge.blamed_name(name) in blamed)
     }
     judged |= {each.name for each in evidence.resolved} - _newer_than_tables(case)
     judged |= {each.package for each in evidence.binaries or ()}
