@@ -3,17 +3,20 @@
 import os
 from pathlib import Path
 
+from nbkit.model.errors import InputError
 from nbkit.store.settings import settings
 
 _PACKAGE = Path(__file__).resolve().parent.parent
 
 
 def cache_folder() -> Path:
-    if chosen := os.environ.get("NBKIT_CACHE") or settings().cache:
-        return Path(chosen).expanduser().resolve()
     from platformdirs import user_cache_path
 
-    return user_cache_path("nbkit").resolve()
+    try:
+        chosen = os.environ.get("NBKIT_CACHE") or settings().cache or user_cache_path("nbkit")
+        return Path(chosen).expanduser().resolve()
+    except RuntimeError:  # a container's account may have no home
+        raise InputError("the cache is in a home folder that cannot be found; set NBKIT_CACHE") from None
 
 
 def bundled(name: str) -> Path:
