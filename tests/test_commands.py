@@ -39,7 +39,7 @@ def test_gpus_that_are_absent_are_incomplete_before_any_download():
     assert report["verdict"] == "incomplete"
     assert "this node offers none" in finding(report, "gpus-absent")["message"]
     assert "Nothing was trained" in Path("run/report.html").read_text()
-    assert not Path("cache").exists()
+    assert [path.name for path in Path("cache").iterdir()] == ["digests"]  # nbkit's own parsed tables
 
 
 @pytest.mark.slow

@@ -136,21 +136,9 @@ def assert_named(report, host, fault):
 
 @pytest.mark.slow
 def test_a_node_with_a_slow_link_is_named(cluster, torch_prefix):
-    cluster.say(
-        "tc",
-        "qdisc",
-        "add",
-        "dev",
-        "to-n2",
-        "root",
-        "tbf",
-        "rate",
-        "100mbit",
-        "burst",
-        "64kb",
-        "latency",
-        "50ms",
-    )
+    # Limit the good links too. Otherwise their speed is that of the CPUs, which other tests can halve.
+    for host, rate in (("n1", "600mbit"), ("n2", "100mbit"), ("n3", "600mbit")):
+        cluster.say(*f"tc qdisc add dev to-{host} root tbf rate {rate} burst 64kb latency 50ms".split())
     assert_named(cluster.nbkit(*PAIRS), "n2", "slow")
 
 

@@ -119,7 +119,7 @@ def test_a_run_stops_before_any_download_when_the_tables_rule_it_out():
     assert ids(report, "fail") == ["no-kernels-for-gpu"]
     assert "--force" in report["headline"]
     assert "has no code for the NVIDIA A100" in Path("run/01_environment.ipynb").read_text()
-    assert not Path("cache").exists()
+    assert [path.name for path in Path("cache").iterdir()] == ["digests"]  # nbkit's own parsed tables
 
 
 def test_a_forced_run_goes_on_to_install(tmp_path):
