@@ -51,11 +51,15 @@ def with_settings(settings: Settings, lines: Sequence[str]) -> list[str]:
     return [*options, *no_index, *lines]
 
 
+def option_values(lines: Sequence[str], option: str) -> list[str]:
+    return [line.partition(" ")[2] for line in lines if line.startswith(f"{option} ")]
+
+
 def indexes_in(lines: Sequence[str]) -> list[str]:
     """The indexes that these lines use, in the order in which uv asks them."""
     extra, main = (
-        [expandvars(line.partition(" ")[2].strip("'")) for line in lines if line.startswith(f"--{name} ")]
-        for name in ("extra-index-url", "index-url")
+        [expandvars(value.strip("'")) for value in option_values(lines, option)]
+        for option in ("--extra-index-url", "--index-url")
     )
     return [] if "--no-index" in lines else list(dict.fromkeys([*extra, *(main[-1:] or [_PYPI])]))
 

@@ -14,6 +14,7 @@ from pathlib import Path
 
 from packaging.utils import canonicalize_name
 
+from nbkit.environments.pypi.settings import option_values
 from nbkit.readers.stacks.spec_text import name_in
 
 # uv takes these only on its command line.
@@ -44,11 +45,11 @@ def uv_inputs(
         files.append(str(written("pyproject.toml", _project_with_sources(indexes))))
     lists = {
         "excludes": excluded,
-        "constraints": _values(lines, "--uv-constraint"),
-        "overrides": _values(lines, "--uv-override"),
+        "constraints": option_values(lines, "--uv-constraint"),
+        "overrides": option_values(lines, "--uv-override"),
     }
     flags = [f"--{name}={written(f'{name}.txt', content)}" for name, content in lists.items() if content]
-    flags += [f"--allow-insecure-host={host}" for host in _values(lines, "--trusted-host")]
+    flags += [f"--allow-insecure-host={host}" for host in option_values(lines, "--trusted-host")]
     return files, flags + [flag for option, flag in _FLAGS.items() if option in lines]
 
 
@@ -64,11 +65,9 @@ def _with_absolute_links(line: str, folder: Path) -> str:
 
 def own_indexes(lines: Sequence[str]) -> dict[str, str]:
     """The index of each package that may come from only one. No other index can then replace it."""
-    return {name: url for name, _, url in (value.partition(" ") for value in _values(lines, "--uv-index"))}
-
-
-def _values(lines: Sequence[str], option: str) -> list[str]:
-    return [line.partition(" ")[2] for line in lines if line.startswith(f"{option} ")]
+    return {
+        name: url for name, _, url in (value.partition(" ") for value in option_values(lines, "--uv-index"))
+    }
 
 
 def _project_with_sources(indexes: dict[str, str]) -> list[str]:

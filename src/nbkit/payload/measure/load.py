@@ -4,6 +4,7 @@ import hashlib
 import os
 import time
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 from typing import Iterator, Set
 
@@ -34,6 +35,7 @@ def record_load(phase: str, journal: Journal) -> Iterator[None]:
     )
 
 
+@lru_cache(maxsize=None)
 def _is_virtual_machine() -> bool:
     """Only x86 processors have this flag."""
     return "hypervisor" in (field("/proc/cpuinfo", "flags") or "").split()
