@@ -81,7 +81,7 @@ def test_tensorflow_2_4_is_really_asked_for_nccl_in_the_sweep(lasting_cache):
     command = [python, "-Bu", write("hint.py", code)]
     with Child(command, env={**os.environ, "NBKIT_RANK": "1"}):
         hints = subprocess.check_output(command, env={**os.environ, "NBKIT_RANK": "0"}, text=True)
-    assert hints.split() == ["NCCL"]
+    assert hints.split() == ["nccl", "nccl"]  # the message and its padding; a lone tensor would get "auto"
 
 
 @pytest.mark.long
