@@ -5,6 +5,7 @@ import math
 import random
 from pathlib import Path
 
+import msgspec
 import pytest
 from helpers import HOROVOD_TORCH, finding, ids
 from msgspec.structs import replace
@@ -13,9 +14,12 @@ from records import HEALTH, gpu_node, gpu_rank, judged, judged_on_gpus, record
 from nbkit import Report
 from nbkit.knowledge.load import load_knowledge
 from nbkit.model.job import Job
-from nbkit.model.training import Pairs, PairTest
-from nbkit.payload.pair_plan import next_round
+from nbkit.model.training import Pairs, PairTest, Rank
+from nbkit.payload.journal import read_journal
+from nbkit.payload.pair_plan import SCREENING_ROUNDS, next_round
 from nbkit.rules.run.assess import assess_run
+from nbkit.rules.training.load import other_work
+from nbkit.store.run_folder import RunFolder
 
 
 def searched(size, slow=(), broken=(), bad_links=(), fails=lambda pair, round: False):
@@ -107,6 +111,15 @@ def test_no_node_is_blamed_without_proof(faults, status, id):
     assert (finding(report, id)["status"], report["pairs"]["bad"]) == (status, [])
 
 
+@pytest.mark.parametrize(("gb_s", "id"), [(4.4, "node-speed-not-judged"), (0.2, "bad-node-not-found")])
+def test_a_node_that_is_slow_only_beside_other_work_is_not_named(gb_s, id):
+    _, pairs, _ = searched(8, slow=["n3"])
+    tests = [replace(test, gb_s=gb_s, is_busy=True) if "n3" in test.hosts else test for test in pairs.tests]
+    report = judged(pairs=replace(pairs, tests=tuple(tests)))
+    assert (finding(report, id)["hosts"], report["pairs"]["bad"]) == (["n3"], [])
+    assert "--exclusive" in finding(report, id)["fix"]
+
+
 def test_a_node_that_differs_from_the_rest_is_named():
     nodes = [
         gpu_node(HEALTH, HEALTH, name="n1"),
@@ -135,11 +148,21 @@ def assert_named(report, host, fault):
 
 
 @pytest.mark.slow
-def test_a_node_with_a_slow_link_is_named(cluster, torch_prefix):
+def test_a_node_with_a_slow_link_is_named_unless_other_work_could_explain_it(cluster, torch_prefix):
     # Limit the good links too. Otherwise their speed is that of the CPUs, which other tests can halve.
-    for host, rate in (("n1", "600mbit"), ("n2", "100mbit"), ("n3", "600mbit")):
+    for host, rate in (("n1", "600mbit"), ("n2", "20mbit"), ("n3", "600mbit")):
         cluster.say(*f"tc qdisc add dev to-{host} root tbf rate {rate} burst 64kb latency 50ms".split())
-    assert_named(cluster.nbkit(*PAIRS), "n2", "slow")
+    report = cluster.nbkit(*PAIRS)
+    tests = RunFolder(Path("run")).load().pairs.tests
+    for test in tests:
+        folder = Path("run/pairs", "-".join([str(test.round), *test.hosts]))
+        ranks = [msgspec.convert(read_journal(path), Rank) for path in folder.glob("ranks/*.jsonl")]
+        assert test.is_busy == any(work.is_busy for work in other_work(ranks))
+    # The tests that run beside this one are other work.
+    if all(test.is_busy for test in tests if test.round > SCREENING_ROUNDS and "n2" in test.hosts):
+        assert (finding(report, "bad-node-not-found")["hosts"], ids(report, "fail")) == (["n2"], [])
+    else:
+        assert_named(report, "n2", "slow")
 
 
 @pytest.mark.slow

@@ -6,6 +6,7 @@ import time
 from pathlib import Path
 from typing import Dict, List, Optional
 
+from ..competition import competition
 from ..journal import Facts, Journal, read, read_journal
 from ..pair_plan import SCREENING_ROUNDS, UNREACHED, Pair, Result, classify_nodes, next_round
 from ..plan import TOLERANCE, bus_bandwidth_factor
@@ -38,9 +39,9 @@ def find_good_nodes(run: Path, hosts: List[str], plan: Facts, job: Job) -> List[
         for pair, folder in folders.items():
             ranks = [read_journal(path) for path in sorted(folder.glob("ranks/*.jsonl"))]
             trouble = _failure_of(folder, ranks, size=2 * plan["ranks"] // plan["nodes"])
-            gb_s = None if trouble else _bus_gb_s(ranks)
-            results.append(Result(pair, gb_s, is_screening=number < SCREENING_ROUNDS))
-            journal.append("tests", round=number + 1, hosts=pair, gb_s=gb_s, trouble=trouble)
+            gb_s, is_busy = (None, False) if trouble else (_bus_gb_s(ranks), _was_busy(ranks))
+            results.append(Result(pair, gb_s, is_screening=number < SCREENING_ROUNDS, is_busy=is_busy))
+            journal.append("tests", round=number + 1, hosts=pair, gb_s=gb_s, trouble=trouble, is_busy=is_busy)
             for node in (rank["node"] for rank in ranks if "node" in rank):
                 if seen.setdefault(node["name"], node) is node:
                     journal.append("nodes", **node)
@@ -84,3 +85,8 @@ def _bus_gb_s(ranks: List[Facts]) -> float:
     """Return the best bus bandwidth over all message sizes, since a slow pair tests fewer sizes."""
     best: float = max(timing["bytes"] / timing["seconds"] for timing in ranks[0]["sweep"])
     return best / 1e9 * bus_bandwidth_factor(len(ranks))
+
+
+def _was_busy(ranks: List[Facts]) -> bool:
+    loads = ((rank["host"], load) for rank in ranks for load in rank["loads"])
+    return any(each.is_busy for each in competition(loads))

@@ -26,7 +26,6 @@ UNTESTED = Check(
     "nodes-untested", "Some usable nodes were not tested, for example since their jobs never started."
 )
 GPUS_LEFT_OUT = Check("node-gpus-untested", "The nodes have more GPUs than the jobs asked for.", ("gpu",))
-BUSY = Check("node-speed-not-judged", "Other work used the cores of some nodes during their tests.")
 
 
 def assess_all_nodes(facts: AllNodes) -> AllNodesJudgement:
@@ -37,7 +36,6 @@ def assess_all_nodes(facts: AllNodes) -> AllNodesJudgement:
             *filter(None, [facts.stop]),
             *judge_pair_tests(known, [job.test for job in facts.jobs if job.test], terms, logs="jobs/"),
             *_untested(nodes, facts.jobs),
-            *_only_while_busy(facts.jobs, known),
             *_gpus_left_out(facts),
             *judge_differences(nodes_seen(facts.jobs), SYSTEM_TRAITS, terms),
             *_concerns_of_runs(facts.jobs, known),
@@ -114,17 +112,6 @@ def _by_detail(nodes: Sequence[NodeOutcome]) -> str:
     return first_lines([f"{listing(each)}: {detail}" for detail, each in names.items()])
 
 
-def _only_while_busy(jobs: Sequence[PairJob], known: NodeClasses) -> Iterator[Finding]:
-    tests = [job.test for job in jobs if job.test and not job.test.is_busy]
-    judged = {host for test in tests for host in test.hosts if known.clears(test.result, host)}
-    if hosts := [host for host in known.good if host not in judged]:
-        yield BUSY.unknown(
-            f"{listing(hosts)} trained correctly, but beside other work, which can hide a slow node.",
-            fix="Test them on whole nodes. Under Slurm, add --sbatch=--exclusive.",
-            hosts=tuple(hosts),
-        )
-
-
 def _gpus_left_out(facts: AllNodes) -> Iterator[Finding]:
     asked, most = facts.request.gpus, max((node.gpus for node in facts.nodes if node.is_usable), default=0)
     if asked != 0 and (asked or 0) < most and any(job.test for job in facts.jobs):
@@ -139,7 +126,7 @@ def _concerns_of_runs(jobs: Sequence[PairJob], known: NodeClasses) -> Iterator[F
     cases = defaultdict(list)
     for job in jobs:
         if job.test and known.is_healthy(job.test.result):
-            # A busy node is expected to be slow, and `_only_while_busy` reports it.
+            # A busy node is expected to be slow, and `judge_pair_tests` reports it.
             for finding in (
                 each for each in job.concerns if not (job.test.is_busy and each.id == STRAGGLER.id)
             ):

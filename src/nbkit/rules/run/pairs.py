@@ -20,6 +20,8 @@ BAD_LINK = Check(
 FIRST_CUT_OFF = Check(
     "first-node-cut-off", "The job's first node cannot connect to any of its other nodes.", ("network",)
 )
+BUSY = Check("node-speed-not-judged", "Other work used the cores of some nodes during their tests.")
+_ON_WHOLE_NODES = "Test them on whole nodes. Under Slurm, add --sbatch=--exclusive."
 
 
 def judge_pairs(case: RunCase) -> Iterator[Finding]:
@@ -63,6 +65,18 @@ def judge_pair_tests(
             f"In {count(len(tests), 'test')} of pairs, all {len(good)} nodes passed. The usual bandwidth was "
             f"{figure(nodes.usual_gb_s)} GB/s."
         )
+    yield from _only_while_busy(nodes, tests)
+
+
+def _only_while_busy(nodes: NodeClasses, tests: Sequence[PairTest]) -> Iterator[Finding]:
+    quiet = [test.result for test in tests if not test.is_busy]
+    judged = {host for result in quiet for host in result.hosts if nodes.clears(result, host)}
+    if hosts := [host for host in nodes.good if host not in judged]:
+        yield BUSY.unknown(
+            f"{listing(hosts)} trained correctly, but beside other work, which can hide a slow node.",
+            fix=_ON_WHOLE_NODES,
+            hosts=tuple(hosts),
+        )
 
 
 def _involving(hosts: Sequence[str], tests: Sequence[PairTest]) -> list[PairTest]:
@@ -101,10 +115,14 @@ def _bad_nodes(nodes: NodeClasses, tests: Sequence[PairTest], terms: Terms) -> F
 
 def _suspects(hosts: Sequence[str], tests: Sequence[PairTest], has_passed: bool, logs: str) -> Finding:
     if has_passed:
+        doubt, fix = "too few tests had a good partner to be sure", "Test them again among more good nodes."
+        retests = [test for test in tests if not test.result.is_screening]
+        if retests and all(test.is_busy for test in retests):
+            doubt, fix = "other work on the same cores could explain that", _ON_WHOLE_NODES
         return BAD_NODE_NOT_FOUND.left_open(
-            f"{listing(hosts)} failed or ran slowly, but too few tests had a good partner to be sure.",
+            f"{listing(hosts)} failed or ran slowly, but {doubt}.",
             evidence=_evidence(tests),
-            fix="Test them again among more good nodes.",
+            fix=fix,
             hosts=tuple(hosts),
         )
     return BAD_NODE_NOT_FOUND.failed(
