@@ -18,7 +18,7 @@ from test_secrets import SECRET, holders
 from nbkit.payload.record.copies import has_private_name, searchable
 from nbkit.payload.record.files import revision_in
 from nbkit.payload.record.hosts import outside_hosts
-from nbkit.payload.secrets import holds_secret
+from nbkit.payload.record.secret_search import holds_secret
 from nbkit.store.run_folder import RunFolder
 
 COMMIT = "0123456789abcdef0123456789abcdef01234567"

@@ -115,3 +115,9 @@ ANY_NODE = st.fixed_dictionaries(
 @given(st.sampled_from(list(lines_in_the_tables())), st.just("") | st.sampled_from(COMPANIONS), ANY_NODE)
 def test_advice_on_any_release_and_node_in_the_tables_works(framework, companion, node):
     assert_advice_works(conda_file("pip", f"{framework} {companion}"), node)
+
+
+def test_a_toolkit_is_suggested_only_if_the_frameworks_build_runs_on_it():
+    stack = write("environment.yml", "dependencies: [pytorch=2.1.0=cuda120py311h_300, cudatoolkit=10.1]")
+    found = problems(checked(stack, gpu_model="A100"))["no-kernels-for-gpu", "gpu", "cuda"]
+    assert found["fix"].startswith("Use cuda-version=12.0. ")

@@ -11,6 +11,7 @@ from nbkit.knowledge.projects import packages_holding
 from nbkit.knowledge.rows import (
     ComponentRow,
     GpuRating,
+    Limit,
     PackagePattern,
     Release,
     Signature,
@@ -44,8 +45,8 @@ class Knowledge:
         self.tables, self._log_tables = tables, cache(log_tables)
         # The search for a fix asks the same questions thousands of times.
         self.releases, self.toolkits = cache(self._releases), cache(self._toolkits)
-        self.capability_of, self._match = cache(self._capability_of), cache(self._first_match)
-        self.wheels_of = cache(self._wheels_of)
+        self.capability_of, self._matches = cache(self._capability_of), cache(self._matches_by_manager)
+        self.wheels_of, self.limits_between = cache(self._wheels_of), cache(self._limits_between)
         self.wheels: dict[str, list[Wheel]] = {}  # oldest first
         for wheel in wheels:
             self.wheels.setdefault(wheel.package, []).append(wheel)
@@ -95,11 +96,11 @@ class Knowledge:
         return self.tables.suggestions.get(name, self.components[name].suggestions)
 
     def match(self, package: Package) -> PackageMatch | None:
-        return self._match(package.name, package.manager)
+        return self._matches(package.name).get(package.manager)
 
     def blamed_name(self, package: str) -> str:
         """Return the name of the component that a package of any manager provides, or else its own."""
-        matches = (self._match(package, manager) for manager in ("pip", "conda", "system"))
+        matches = map(self._matches(package).get, ("pip", "conda", "system"))
         return next((match.component for match in matches if match), canonicalize_name(package))
 
     def provider_of(self, module: str) -> str:
@@ -117,11 +118,17 @@ class Knowledge:
             if row.version.startswith(f"{series(version)}.") and overlap(spec, spec_of(row.version))
         ]
 
-    def _first_match(self, name: str, manager: str) -> PackageMatch | None:
+    def _matches_by_manager(self, name: str) -> dict[str, PackageMatch]:
+        """For each manager, the first pattern that matches the name."""
+        matches: dict[str, PackageMatch] = {}
         for order, (component, row, pattern) in enumerate(self._patterns):
-            if manager in row.managers and (found := pattern.fullmatch(name)):
-                return PackageMatch(component, row, order, found.groupdict().get("series"))
-        return None
+            if found := pattern.fullmatch(name):
+                match = PackageMatch(component, row, order, found.groupdict().get("series"))
+                matches = dict.fromkeys(row.managers, match) | matches
+        return matches
+
+    def _limits_between(self, component: str, needed: str) -> list[Limit]:
+        return [row for row in self.tables.limits if (row.of, row.needs) == (component, needed)]
 
     def _releases(self, framework: str, spec: str = "") -> list[Release]:
         """Return the framework's release series that match `spec`, oldest first."""
@@ -159,9 +166,9 @@ def _components(tables: Tables) -> dict[str, ComponentRow]:
         *(row.component for rows in (tables.retired, tables.names) for row in rows),
     ]
     implied = [name for name in dict.fromkeys(mentioned) if name not in declared]
-    for name in implied:
-        for owner in declared.values():
-            if any(re.fullmatch(row.pattern, name, re.ASCII) for row in owner.patterns):
+    for owner in declared.values():
+        for row in owner.patterns:
+            for name in filter(re.compile(row.pattern, re.ASCII).fullmatch, implied):
                 raise InputError(f"a site's table mentions {name}; write {owner.name}, its component's name")
     return declared | {
         name: ComponentRow(name, kind="framework")

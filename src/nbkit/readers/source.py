@@ -3,6 +3,7 @@
 import re
 import textwrap
 from collections.abc import Iterable
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -33,7 +34,7 @@ _PROMPT = re.compile(
 _CODE_FENCE = re.compile(r"(```|~~~)\w*\s*$")
 
 
-class Source(Struct, frozen=True):
+class Source(Struct, frozen=True, dict=True):
     path: Path
     lines: tuple[str, ...]
 
@@ -62,6 +63,10 @@ class Source(Struct, frozen=True):
     def text(self) -> str:
         return "\n".join(self.lines)
 
+    @cached_property
+    def _file(self) -> str:
+        return str(self.path.absolute())
+
     def numbered(self) -> "enumerate[str]":
         return enumerate(self.lines, 1)
 
@@ -79,10 +84,10 @@ class Source(Struct, frozen=True):
         return self.without(range(self.find(pattern) or 0))
 
     def stack(self, format: str, packages: Iterable[Package], name: str = "", **details: Any) -> Stack:
-        return Stack(name or self.path.stem, str(self.path.absolute()), format, tuple(packages), **details)
+        return Stack(name or self.path.stem, self._file, format, tuple(packages), **details)
 
     def origin(self, line: int, text: str | None = None) -> Origin:
-        return Origin(str(self.path.absolute()), line, (text or self.lines[line - 1]).strip())
+        return Origin(self._file, line, (text or self.lines[line - 1]).strip())
 
     def error(self, line: int | None, cause: str) -> InputError:
         return InputError(f"{self.path}:{line}: {cause}" if line else f"{self.path}: {cause}")

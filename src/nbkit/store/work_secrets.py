@@ -14,7 +14,8 @@ from nbkit.model.work import WorkFile
 from nbkit.payload.journal import Facts
 from nbkit.payload.record.copies import GUESSABLE_BYTES, searchable, text_of
 from nbkit.payload.record.project import ORDERS, RECORD
-from nbkit.payload.secrets import SHORTEST_SECRET, secrets_in
+from nbkit.payload.record.secret_search import secrets_in
+from nbkit.payload.secrets import SHORTEST_SECRET
 from nbkit.store.files import write_atomically
 from nbkit.store.inside import RunFiles
 from nbkit.store.secrets import Redactor

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Optional, Tuple
 
 from ..journal import Facts, read
-from ..secrets import holds_secret
 from .project import Project
+from .secret_search import holds_secret
 
 MAX_COPY_BYTES = {"code": 10**8, "input": 10**7, "result": 10**8}
 GUESSABLE_BYTES = 200  # the digest of a secret file below this size would help to guess it

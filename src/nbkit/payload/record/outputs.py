@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import Dict, Iterator, List, Set
 
 from ..journal import Facts
-from ..secrets import holds_secret, masked
+from ..secrets import masked
 from .copies import has_private_name, text_of, write_copy
 from .project import Project, is_below, signature
+from .secret_search import holds_secret
 
 METRICS = "work/metrics"
 MAX_METRICS_BYTES = 50 * 10**6

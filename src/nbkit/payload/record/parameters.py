@@ -8,7 +8,8 @@ import os
 from typing import Any, Callable, Mapping
 
 from ..journal import Facts
-from ..secrets import holds_secret, is_secret_pair, is_worth_masking
+from ..secrets import is_secret_pair, is_worth_masking
+from .secret_search import holds_secret
 
 _MAX_LENGTH = 1000
 _SET_BY_LAUNCHERS = ("local_rank", "rank", "node_rank")

@@ -1,11 +1,8 @@
 """Parses one line of a requirements file."""
 
-import argparse
 import re
 import shlex
-from functools import cache
 from pathlib import PurePosixPath
-from typing import NoReturn
 from urllib.parse import unquote
 
 from msgspec import Struct
@@ -14,12 +11,6 @@ from packaging.requirements import InvalidRequirement, Requirement
 _ARCHIVE = re.compile(r"(?P<name>[A-Za-z][\w.-]*?)-(?P<version>\d[^-]*)(-.*\.whl|\.tar\.gz|\.zip)")
 _LOCATION = re.compile(r"[a-z][a-z+]*://|file:|[.~/$]|[A-Za-z]:[\\/]|[\w.-]+/|\S+\.(whl|tar\.gz|zip)$")
 _NAME_AND_VERSION = re.compile(r"([A-Za-z][\w.\[\],-]*)(?:\s*=\s*|\s+)(\d[\w.+!*]*)")
-_OPTIONS_WITH_VALUE = ("--no-binary", "--only-binary", "--trusted-host", "--use-feature", "--use-deprecated",
-           "--global-option",
-           "--install-option", "--config-settings", "-C")  # fmt: skip
-_SWITCHES = ("--no-index", "--prefer-binary", "--require-hashes", "--pre")
-_COMMAND_LINE_ONLY = ("--no-deps", "--no-build-isolation", "--no-cache-dir", "--upgrade", "-U", "--user",
-                      "--force-reinstall")  # fmt: skip
 
 
 class Wanted(Struct, frozen=True):
@@ -39,28 +30,6 @@ class PipLine(Struct, frozen=True):
     pip_would_refuse: bool
 
 
-class _Options(argparse.ArgumentParser):
-    def __init__(self) -> None:
-        super().__init__(add_help=False)
-        self.add_argument("-r", "--requirement", action="append", default=[])
-        self.add_argument("-c", "--constraint", action="append", default=[])
-        self.add_argument("-e", "--editable", action="append", default=[])
-        self.add_argument("-i", "--index-url", action="append", default=[])
-        self.add_argument("--extra-index-url", action="append", default=[])
-        self.add_argument("-f", "--find-links", action="append", default=[])
-        for option in ("--hash", *_OPTIONS_WITH_VALUE):
-            self.add_argument(option, action="append", default=[], dest=option)
-        for option in _SWITCHES:
-            self.add_argument(option, action="store_true", dest=option)
-        self.add_argument(*_COMMAND_LINE_ONLY, action="store_true", dest="misplaced")
-
-    def error(self, message: str) -> NoReturn:
-        raise ValueError(message)
-
-
-_options = cache(_Options)
-
-
 def parse_line(line: str) -> PipLine:
     """Parse the line, or raise ValueError with the reason."""
     if line.startswith("--uv-"):  # nbkit's own way to write what only uv can be told
@@ -69,7 +38,9 @@ def parse_line(line: str) -> PipLine:
     wanted, corrected = _requirements(head.strip()) if head.strip() else ([], False)
     if not rest:
         return PipLine(wanted, [], [], [], [], corrected)
-    given = vars(_options().parse_args(shlex.split(rest[0].replace("\\", "/"))))
+    from nbkit.readers.stacks.pip_options import SWITCHES, WITH_VALUE, parse_options  # most files have none
+
+    given = parse_options(rest[0])
     hashes = "".join(f" --hash={digest}" for digest in given["--hash"])
     wanted = [Wanted(each.requirement, each.text + hashes, each.url) for each in wanted]
     wanted += [_from_location(place, f"-e {shlex.quote(place)}") for place in given["editable"]]
@@ -78,13 +49,13 @@ def parse_line(line: str) -> PipLine:
         for name in ("index_url", "extra_index_url", "find_links")
         for address in given[name]
     ]
-    with_value = [*indexes, *((option, value) for option in _OPTIONS_WITH_VALUE for value in given[option])]
+    with_value = [*indexes, *((option, value) for option in WITH_VALUE for value in given[option])]
     return PipLine(
         wanted,
         includes=given["requirement"],
         constraints=given["constraint"],
         indexes=[address for _, address in indexes],
-        options=[*map(shlex.join, with_value), *(switch for switch in _SWITCHES if given[switch])],
+        options=[*map(shlex.join, with_value), *(switch for switch in SWITCHES if given[switch])],
         pip_would_refuse=corrected or given["misplaced"] or bool(indexes and head.strip()),
     )
 

@@ -4,6 +4,7 @@ import os
 import re
 import shlex
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 from itertools import takewhile
 from pathlib import Path
 
@@ -50,6 +51,7 @@ def _below_title(source: Source) -> list[tuple[int, str]]:
     return lines[len(title) :] if has_pins else lines
 
 
+@cache
 def linux_machines(arch: str, python: str = "") -> list[dict[str, str]]:
     """The values for markers, for each version of Python that the spec allows."""
     linux = {
@@ -77,7 +79,7 @@ class Requirements:
         self._missing: list[Finding] = []
         self._corrected: list[Origin] = []
         self._followed: set[tuple[Path, bool]] = set()  # (file, whether it was read as constraints)
-        self._machines = linux_machines(arch, python)
+        self._arch, self._python = arch, python
 
     @property
     def packages(self) -> list[Package]:
@@ -151,7 +153,7 @@ class Requirements:
         )
 
     def _marker_outcomes(self, marker: Marker | None) -> set[bool]:
-        return {marker.evaluate(machine) for machine in self._machines} if marker else {True}
+        return set(map(marker.evaluate, linux_machines(self._arch, self._python))) if marker else {True}
 
     def _follow(self, name: str, source: Source, number: int, as_constraints: bool) -> None:
         path = (source.path.parent / re.sub("^file:(//)?", "", name)).absolute()

@@ -86,8 +86,7 @@ def _other_swaps(case: Case, name: str) -> Iterator[Swap]:
 
 
 def _is_built_for(case: Case, library: str, version: str, cuda: str) -> bool:
-    rows = (row for row in case.knowledge.tables.limits if (row.of, row.needs) == (library, "cuda"))
-    spec = f"=={series(version, 4)}.*"
+    rows, spec = case.knowledge.limits_between(library, "cuda"), f"=={series(version, 4)}.*"
     return all(overlap(runs_on(cuda), row.within) for row in rows if overlap(spec, row.versions))
 
 
@@ -95,9 +94,22 @@ def _toolkit_swaps(case: Case) -> Iterator[Swap]:
     toolkit = case.parts["cuda"][0]
     if toolkit.package.manager == "pip" and any(build.brings_cuda for build in case.newest):
         return  # the framework's wheel determines the CUDA version
+    usable = _toolkits_for_framework(case)
     for cuda in _nearest_first([row.series for row in case.knowledge.toolkits()], toolkit.version):
-        yield _repin(case, "cuda", Choice(cuda, cuda=cuda))
-        yield _toolkit_and_libraries(case, cuda, None)
+        if overlap(f"=={cuda}.*", usable):
+            yield _repin(case, "cuda", Choice(cuda, cuda=cuda))
+            yield _toolkit_and_libraries(case, cuda, None)
+
+
+def _toolkits_for_framework(case: Case) -> str:
+    """Return the spec of the toolkits that suit a lone framework, if its pin names a CUDA version.
+
+    `_framework_swaps` tries the others with another build. Several frameworks can only follow the toolkit.
+    """
+    if len(case.newest) != 1 or case.newest[0].brings_cuda:
+        return ""
+    cuda = cuda_named_by(case.newest[0].component.package)
+    return runs_on(cuda) if cuda else ""
 
 
 def _framework_swaps(case: Case, name: str, wants_cuda: bool) -> Iterator[Swap]:

@@ -11,9 +11,7 @@ from nbkit.model.finding import VERDICTS, Finding, worst_first
 from nbkit.model.node import Node
 from nbkit.model.request import Request
 from nbkit.model.stack import Stack
-from nbkit.rules.evidence.binaries import judge_binaries, without_overruled
 from nbkit.rules.evidence.coverage import coverage_of, coverage_sentence, requested
-from nbkit.rules.evidence.imports import judge_import_trials
 from nbkit.rules.evidence.resolution import as_resolved, judge_resolution
 from nbkit.rules.node.gpu_health import judge_health
 from nbkit.rules.node.resources import judge_drivers, judge_fabric
@@ -55,7 +53,6 @@ _RULES: dict[Rule, bool] = {
     judge_retired: False,
     judge_outside_tables: False,
 }
-_EVIDENCE_RULES: tuple[Rule, ...] = (judge_resolution, judge_binaries, judge_import_trials)
 
 
 def judge_compatibility(case: Case) -> list[Finding]:
@@ -64,7 +61,13 @@ def judge_compatibility(case: Case) -> list[Finding]:
         for rule, pins_can_fix in _RULES.items()
         for finding in dict.fromkeys(rule(case))
     ]
-    return [*without_overruled(case, by_tables), *(each for rule in _EVIDENCE_RULES for each in rule(case))]
+    findings = [*by_tables, *judge_resolution(case)]
+    if not (case.evidence.binaries or case.evidence.imports):  # a plain `check` need not load their rules
+        return findings
+    from nbkit.rules.evidence.binaries import judge_binaries, without_overruled
+    from nbkit.rules.evidence.imports import judge_import_trials
+
+    return [*without_overruled(case, findings), *judge_binaries(case), *judge_import_trials(case)]
 
 
 def assess_variants(

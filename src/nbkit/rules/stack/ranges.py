@@ -38,7 +38,8 @@ def judge_range(
 ) -> Finding:
     """Judge each build and return one finding. Set `conda_avoids` if conda's solver avoids this problem."""
     component = builds[0].component
-    findings = [replace(judge(build), evidence=evidence(component)) for build in builds]
+    origin = evidence(component)
+    findings = [replace(judge(build), evidence=origin) for build in builds]
     acceptable = [finding for finding in findings if finding.status not in ("fail", "warn")]
     if acceptable and (
         acceptable[-1] is findings[-1] or (conda_avoids and component.package.manager == "conda")

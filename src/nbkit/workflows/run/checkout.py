@@ -10,7 +10,7 @@ from pathlib import Path
 from nbkit.model.own_work import Copy
 from nbkit.model.work import Checkout
 from nbkit.payload.record.copies import has_private_name, is_hidden_from_others
-from nbkit.payload.secrets import holds_secret
+from nbkit.payload.record.secret_search import holds_secret
 from nbkit.store.run_folder import RunFolder
 from nbkit.store.secrets import Redactor
 
