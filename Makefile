@@ -54,15 +54,15 @@ bench: .venv/.dev
 docs: .venv/.runtime
 	$(BIN)/python docs/reference/generate.py
 
-$(BIN)/pip:
-	$(PYTHON) -m venv .venv
+$(BIN)/python:
+	$(PYTHON) -m venv --without-pip .venv
 
-.venv/.runtime: pyproject.toml | $(BIN)/pip
+.venv/.runtime: pyproject.toml | $(BIN)/python
 	@echo "Installing nbkit into .venv" >&2
 	@$(BIN)/python tools/fill_venv.py
 	@touch $@
 
-.venv/.dev: pyproject.toml | $(BIN)/pip
+.venv/.dev: pyproject.toml | $(BIN)/python
 	@echo "Installing nbkit and its test tools into .venv" >&2
 	@$(BIN)/python tools/fill_venv.py dev
 	@touch $@ .venv/.runtime
