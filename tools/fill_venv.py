@@ -18,7 +18,6 @@ sys.path.insert(0, str(ROOT / "src"))
 
 from nbkit.environments.pypi import settings as pip  # noqa: E402
 
-
 BASE_PYTHON = str(Path(sys.executable).resolve())
 
 

@@ -14,8 +14,8 @@ signatures:
     patterns: ['error while accessing SQLite database: (disk I/O|locking protocol|database is locked|unable to open|attempt to write|database disk image)',
                'sqlite_db\.cpp:\d+: (open memvfs|Cannot open database file|Timeout while waiting)', 'filesystem error: .*miopen']
     components: [rocm, miopen, disk]
-    message: MIOpen cannot use its kernel database. By default that is in your home folder, where the locks of a shared file
-      system fail it.
+    message: MIOpen cannot use its kernel database. By default that is in your home folder, and its locks often fail on a
+      shared file system.
     fix: Create a node-local folder for each job, such as /tmp/$$USER-miopen-$$SLURM_JOB_ID, and set MIOPEN_USER_DB_PATH and
       MIOPEN_CUSTOM_CACHE_DIR to it.
     source: https://github.com/ROCm/MIOpen/issues/2214

@@ -48,7 +48,7 @@ signatures:
     patterns: ['Attempting to unscale FP16 gradients', '_unscale_cuda. not implemented for .BFloat16']
     components: [pytorch, $package]
     if_survived: warn
-    message: The gradient scaler of fp16 mixed precision met trainable weights that are not float32.
+    message: The gradient scaler of fp16 mixed precision was given trainable weights that are not float32.
     fix: Keep the trainable weights in float32 (do not load them with torch_dtype=float16), or use bf16 without a scaler.
     source: https://github.com/pytorch/pytorch/blob/v2.11.0/torch/distributed/fsdp/sharded_grad_scaler.py
     examples: ['ValueError: Attempting to unscale FP16 gradients.']

@@ -62,7 +62,7 @@ signatures:
                'nvrtc: error: invalid value for --gpu-architecture']
     components: [gpu, cuda]
     message: This build has no code for the GPU's architecture (its compute capability).
-    fix: Use a build that supports this GPU. A new GPU needs a build for a newer CUDA, and an old GPU for an
+    fix: Use a build that supports this GPU. A new GPU needs a build for a newer CUDA, and an old GPU needs one for an
       older CUDA. `nbkit check STACK --gpu-model M` suggests one.
     source: *cuda
     examples: ['RuntimeError: CUDA error: no kernel image is available for execution on the device']
