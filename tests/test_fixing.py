@@ -3,6 +3,7 @@
 import signal
 import subprocess
 from pathlib import Path
+from unittest import mock
 
 import pytest
 from helpers import (
@@ -19,6 +20,7 @@ from helpers import (
 from index import PYTHON
 
 from nbkit import InputError, fix
+from nbkit.environments.pypi import resolve
 from nbkit.workflows.fix.draft import Draft, Key
 from nbkit.workflows.fix.search import first_that
 
@@ -132,6 +134,15 @@ def decayed(index):
         index.add("base", version, code="old = 1" * (version in ("1.1", "1.2")))
     for version in ("1.0", "2.0", "3.0", "4.0"):
         index.add("app", version, "base", code="from base import old" * (version < "3"))
+
+
+@slow
+@pytest.mark.usefixtures("decayed")
+def test_judging_and_trying_a_draft_resolve_it_from_wheels_only_once():
+    with mock.patch.object(resolve, "_compile", wraps=resolve._compile) as resolved:
+        assert fixed("app==1.0\n", prove=True).verdict == "pass"
+    asked = [call.args[0].lines for call in resolved.call_args_list]
+    assert len(asked) == len(set(asked)) > 1
 
 
 @slow

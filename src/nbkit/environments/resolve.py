@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Callable
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -19,19 +20,23 @@ from nbkit.model.versions import series
 from nbkit.readers.stacks.packages import pip_name
 from nbkit.rules.stack.components import components_of
 
+PipResolver = Callable[[PipQuestion], Resolution]
+
 
 def can_resolve(stack: Stack) -> bool:
     """A lock, a list of what is installed and an environment are already resolved."""
     return bool(stack.recipe and not stack.recipe.locked)
 
 
-def resolve(stack: Stack, node: Node, as_of: str | None = None) -> Resolution:
+def resolve(
+    stack: Stack, node: Node, as_of: str | None = None, resolver: PipResolver = resolve_pip
+) -> Resolution:
     try:
         conda = solve_conda_part(stack, node, as_of)
     except InstallError as error:
         return Resolution(obstacle=conda_obstacle(stack, error), as_of=as_of)
     question = pip_question(stack, conda, node, as_of)
-    pip = resolve_pip(question) if question.lines else Resolution()
+    pip = resolver(question) if question.lines else Resolution()
     return replace(pip, packages=() if pip.obstacle else (*as_resolved(conda), *pip.packages), as_of=as_of)
 
 

@@ -10,10 +10,16 @@ from msgspec.structs import replace
 from nbkit.environments.activation import add_activation_hook, conda_variables, python_of
 from nbkit.environments.conda.install import install_conda
 from nbkit.environments.errors import InstallError, no_log
-from nbkit.environments.pypi.resolve import PipQuestion, resolve_by_building, resolve_pip
+from nbkit.environments.pypi.resolve import PipQuestion, resolve_by_building
 from nbkit.environments.pypi.uv import run_uv
 from nbkit.environments.pypi.uv_install import install_project, install_with_uv, without_late_builds
-from nbkit.environments.resolve import as_resolved, conda_obstacle, pip_question, solve_conda_part
+from nbkit.environments.resolve import (
+    PipResolver,
+    as_resolved,
+    conda_obstacle,
+    pip_question,
+    solve_conda_part,
+)
 from nbkit.model.environment import Environment
 from nbkit.model.evidence import Obstacle, Resolved
 from nbkit.model.inventory import Artifact
@@ -25,8 +31,8 @@ from nbkit.system.progress import progress_sent_to
 
 
 class Sandbox:
-    def __init__(self, folder: Path, node: Node) -> None:
-        self._prefix, self._node = folder / "environment", node
+    def __init__(self, folder: Path, node: Node, resolver: PipResolver) -> None:
+        self._prefix, self._node, self._resolver = folder / "environment", node, resolver
         self._base: object = None  # what the environment was created from
         self._from_pip: set[str] = set()
         self._has_project = False
@@ -82,7 +88,7 @@ class Sandbox:
 
         Only what the first set needs is compiled, since that is the user's own choice.
         """
-        compiled = {each.name for each in resolve_pip(question).source_only if each.pythons}
+        compiled = {each.name for each in self._resolver(question).source_only if each.pythons}
         self._may_compile = compiled if self._may_compile is None else self._may_compile
         if others := sorted(compiled - self._may_compile):
             raise InstallError.of(

@@ -59,7 +59,7 @@ def fix(
     say(f"Resolving {original.stack.name}")
     draft = settle(original, judge)
     if (prove or test) and _can_be_tried(draft, judge):
-        with trying(original, node, Test(test, seconds, bool(probe_node().gpus))) as tries:
+        with trying(original, judge, Test(test, seconds, bool(probe_node().gpus))) as tries:
             outcome = proved(draft, judge, tries)
     else:
         draft = with_fewest_changes(draft, judge)

@@ -8,7 +8,7 @@ from packaging.version import InvalidVersion, Version
 
 from nbkit.environments.conda.install import conda_releases
 from nbkit.environments.errors import InstallError
-from nbkit.environments.pypi.resolve import releases_of
+from nbkit.environments.pypi.resolve import PipQuestion, releases_of, resolve_pip
 from nbkit.environments.resolve import pip_question, resolve, solve_conda_part
 from nbkit.knowledge.load import load_knowledge
 from nbkit.model.assessment import Assessment
@@ -33,12 +33,19 @@ class Judge:
         self.node, self.kept = node, kept | original.out_of_reach
         self._original, self._wants_gpu = original, wants_gpu
         self._resolutions: dict[str, Resolution] = {}
+        self._pip_answers: dict[str, Resolution] = {}
         self._releases: dict[Key, list[Version]] = {}
 
     def resolution(self, draft: Draft) -> Resolution:
         if draft.text not in self._resolutions:
-            self._resolutions[draft.text] = resolve(draft.stack, self.node)
+            self._resolutions[draft.text] = resolve(draft.stack, self.node, resolver=self.resolve_pip)
         return self._resolutions[draft.text]
+
+    def resolve_pip(self, question: PipQuestion) -> Resolution:
+        """Trying a draft asks what judging it has already asked."""
+        if (key := repr(question)) not in self._pip_answers:
+            self._pip_answers[key] = resolve_pip(question)
+        return self._pip_answers[key]
 
     def case(self, draft: Draft, evidence: Evidence, also_kept: frozenset[str] = frozenset()) -> Case:
         return Case(

@@ -17,7 +17,6 @@ from nbkit.environments.errors import InstallError
 from nbkit.environments.sandbox import Sandbox
 from nbkit.environments.trials import try_command, try_imports
 from nbkit.model.evidence import Failure, ImportTrial, Obstacle, PackageBinaries, Resolved
-from nbkit.model.node import Node
 from nbkit.payload.journal import read
 from nbkit.readers.stacks.contents import Contents
 from nbkit.rules.evidence.blame import error_of, needs_a_gpu
@@ -25,6 +24,7 @@ from nbkit.rules.evidence.coverage import requested
 from nbkit.store.files import decode_json, write_bytes_atomically
 from nbkit.system.progress import say
 from nbkit.workflows.fix.draft import Draft, Key
+from nbkit.workflows.fix.pins import Judge
 
 MAX_TRIES = 60
 
@@ -154,7 +154,7 @@ class Tries:
 
 
 @contextmanager
-def trying(draft: Draft, node: Node, test: Test) -> Iterator[Tries]:
+def trying(draft: Draft, judge: Judge, test: Test) -> Iterator[Tries]:
     """What was learnt is kept only if the search is cut short, and is used only for the same work."""
     named = [Path(word) for word in (test.command or "").split()]
     code = [
@@ -166,6 +166,6 @@ def trying(draft: Draft, node: Node, test: Test) -> Iterator[Tries]:
     journal = uv_downloads() / f"tries-{hashlib.sha256(work.encode()).hexdigest()[:16]}.json"
     # Beside uv's cache, so that packages are linked and not copied.
     with TemporaryDirectory(prefix="sandbox-", dir=uv_downloads()) as folder:
-        yield Tries(Sandbox(Path(folder), node), test, journal)
+        yield Tries(Sandbox(Path(folder), judge.node, judge.resolve_pip), test, journal)
     with suppress(FileNotFoundError):
         journal.unlink()
