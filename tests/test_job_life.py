@@ -1,13 +1,17 @@
 """What can become of a job, on a real Slurm without accounting."""
 
 import json
+import shutil
 import signal
 import sys
 from pathlib import Path
 
 import psutil
 import pytest
+from cluster import SYSTEM_PATH
 from helpers import HOROVOD_TORCH, NBKIT, ids, wait_until, write
+
+from nbkit.store.run_folder import RunFolder
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("torch_prefix")]
 
@@ -99,9 +103,14 @@ def test_waiting_shows_the_reason_and_a_cancellation_while_pending_is_no_pass(cl
     assert "Job 1: pending (JobHeld" in said
 
 
-def test_ctrl_c_cancels_the_job(cluster):
-    with cluster.start(NBKIT, *HELD) as waiting:
+@pytest.mark.parametrize("has_id", [True, False], ids=["while it waits", "before sbatch has answered"])
+def test_ctrl_c_cancels_the_job(cluster, has_id):
+    sbatch = shutil.which("sbatch", path=SYSTEM_PATH)
+    delay = "" if has_id else '[[ "$1" != --parsable ]] || sleep 8'  # longer than a kernel gets to exit
+    write("bin/sbatch", f'#!/bin/bash\nanswer=$({sbatch} "$@") || exit\n{delay}\necho "$answer"').chmod(0o755)
+    with cluster.start(NBKIT, *HELD, PATH=f"{Path('bin').absolute()}:{SYSTEM_PATH}") as waiting:
         wait_until(cluster.jobs)
+        wait_until(lambda: bool(RunFolder(Path("run")).load_notes().job) == has_id)
         psutil.Process(waiting.pid).children()[0].send_signal(signal.SIGINT)
         report, _ = ended(waiting)
     assert (waiting.returncode, outcome(report), cluster.jobs()) == (

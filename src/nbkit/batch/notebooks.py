@@ -9,12 +9,14 @@ from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from jupyter_client.manager import AsyncKernelManager
 from msgspec.structs import asdict
 
 from nbkit.batch.copies import NOTEBOOKS, notebook_to_run
 from nbkit.kernels.private import CellFailed, KernelDied, execute, own_kernel, private_kernel
 from nbkit.launch.run_state import RunState, driver_of
 from nbkit.launch.schedulers import queue
+from nbkit.launch.schedulers.client import COMMAND_SECONDS
 from nbkit.model.errors import InputError, NotReady
 from nbkit.model.request import Request
 from nbkit.model.run import RunRecord, Setback
@@ -102,8 +104,18 @@ def execute_notebooks(
                     raise InputError(error.message) from None
                 if error.kind != NotReady.__name__:  # NotReady only signals a verdict, which the report gives
                     raise
+            except KeyboardInterrupt:
+                _let_submission_finish(kernel, folder)
+                raise
             finally:
                 _save_executed(Path(scratch, path.name), folder)
+
+
+def _let_submission_finish(kernel: AsyncKernelManager, folder: RunFolder) -> None:
+    """Ending the kernel while it submits would leave a job in the queue whose id nobody knows."""
+    if RunState(folder).awaits_job_id:
+        say("Waiting for the scheduler to answer, so that the job can be cancelled")
+        kernel.shutdown_wait_time = 2 * COMMAND_SECONDS  # the kernel is terminated after half of this
 
 
 def _save_executed(notebook: Path, folder: RunFolder) -> None:

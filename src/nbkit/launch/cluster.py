@@ -16,6 +16,7 @@ from nbkit.payload.plan import ENGINES
 from nbkit.store.files import write_atomically
 from nbkit.store.run_folder import RunFolder
 from nbkit.store.settings import settings
+from nbkit.system.own_process import interrupts_deferred
 from nbkit.system.progress import say
 
 
@@ -51,11 +52,7 @@ def train(environment: Environment, run: RunRecord, folder: RunFolder) -> None:
     write_atomically(script, script_for(run, environment, folder.path))
     if run.placement == "queue":
         stage(folder.payload)
-        job = scheduler_for_scripts().submit(script, run.request)
-        folder.note(job=job)
-        if job.id:
-            say(f"Submitted job {job.id}")
-            queue.follow(job, folder, until_placed=run.request.detach)
+        _submit_and_follow(script, run, folder)
         return
     say(f"Training on {run.request.nodes} of this job's nodes")
     allocation = current_allocation()
@@ -67,3 +64,18 @@ def train(environment: Environment, run: RunRecord, folder: RunFolder) -> None:
     write_atomically(folder.path / "job.exit", f"{outcome.exit_code}\n")
     if outcome.timed_out:
         raise Stuck("starting the job's script")
+
+
+def _submit_and_follow(script: Path, run: RunRecord, folder: RunFolder) -> None:
+    """An interrupt cancels the job."""
+    try:
+        with interrupts_deferred():  # the scheduler may have the job before it answers with its id
+            job = scheduler_for_scripts().submit(script, run.request)
+            folder.note(job=job)
+        if job.id:
+            say(f"Submitted job {job.id}")
+            queue.follow(job, folder, until_placed=run.request.detach)
+    except KeyboardInterrupt:
+        if open_job := folder.load_notes().open_job:
+            queue.cancel(open_job, folder)
+        raise

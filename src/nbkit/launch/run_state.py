@@ -79,6 +79,12 @@ class RunState(Struct, frozen=True, dict=True):
         return bool(self.job and not self.job.is_over) or bool(self.busy_driver) or self.has_local_ranks
 
     @property
+    def awaits_job_id(self) -> bool:
+        """Whether its job script is ready for the queue, and the scheduler has not answered yet."""
+        is_ready = self.notes.placement == "queue" and (self.folder.path / "job.sh").exists()
+        return is_ready and not self.notes.job
+
+    @property
     def has_begun(self) -> bool:
         """Whether its ranks or job have started, or it has a report. No more steps can be run after that."""
         return any((self.folder.path / name).exists() for name in _FILES_OF_A_STARTED_RUN)

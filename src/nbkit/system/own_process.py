@@ -5,10 +5,14 @@ import gc
 import math
 import signal
 import sys
+import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
 
 CLEAN_UP_SECONDS = 30
+_STOPPING = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
 
 
 def own_python(module: str) -> list[str]:
@@ -41,7 +45,22 @@ def stop_once_on_signals() -> None:
             stopped_at = time.monotonic()
             raise KeyboardInterrupt
 
-    for name in ("SIGINT", "SIGTERM", "SIGHUP"):
-        number = getattr(signal, name, None)
-        if number and signal.getsignal(number) != signal.SIG_IGN:  # keep ignoring it, as under nohup
+    for number in _STOPPING:
+        if signal.getsignal(number) != signal.SIG_IGN:  # keep ignoring it, as under nohup
             signal.signal(number, interrupt)
+
+
+@contextmanager
+def interrupts_deferred() -> Iterator[None]:
+    """Let the block finish before Ctrl-C or a similar signal takes effect."""
+    is_main = threading.current_thread() is threading.main_thread()  # no other thread is interrupted
+    handled = [number for number in _STOPPING if is_main and callable(signal.getsignal(number))]
+    received: list[int] = []
+    handlers = {number: signal.signal(number, lambda each, _: received.append(each)) for number in handled}
+    try:
+        yield
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+        if received:
+            signal.raise_signal(received[0])

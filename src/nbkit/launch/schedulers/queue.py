@@ -23,24 +23,20 @@ _COMPLETING_WAIT_SECONDS = 30  # a job stays COMPLETING for as long as one of it
 
 
 def follow(job: Job, folder: RunFolder, until_placed: bool = False) -> None:
-    """Follow the job until it ends. An interrupt cancels the job.
+    """Follow the job until it ends.
 
     With `until_placed`, return as soon as the scheduler has shown whether the job can ever start.
     """
     pause, unanswered, log_tail = 0.5, 0, Tail(folder.log("training"))
-    try:
-        while not job.is_over and unanswered < MAX_UNANSWERED:
-            _wait(pause, folder, log_tail)
-            before, job = job, update(job, folder)
-            if (job.state, job.reason) != (before.state, before.reason):
-                say(f"Job {job.id}: {_describe_state(job)}")
-            if until_placed and (job.state != "PENDING" or job.reason or pause > 1):
-                return
-            unanswered = unanswered + 1 if job.state == UNREACHABLE else 0
-            pause = min(pause * 1.5, MAX_POLL_SECONDS)
-    except KeyboardInterrupt:
-        cancel(job, folder)
-        raise
+    while not job.is_over and unanswered < MAX_UNANSWERED:
+        _wait(pause, folder, log_tail)
+        before, job = job, update(job, folder)
+        if (job.state, job.reason) != (before.state, before.reason):
+            say(f"Job {job.id}: {_describe_state(job)}")
+        if until_placed and (job.state != "PENDING" or job.reason or pause > 1):
+            return
+        unanswered = unanswered + 1 if job.state == UNREACHABLE else 0
+        pause = min(pause * 1.5, MAX_POLL_SECONDS)
 
 
 def look_up(job: Job, folder: RunFolder) -> Job:
