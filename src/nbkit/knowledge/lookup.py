@@ -168,8 +168,10 @@ def _components(tables: Tables) -> dict[str, ComponentRow]:
     implied = [name for name in dict.fromkeys(mentioned) if name not in declared]
     for owner in declared.values():
         for row in owner.patterns:
-            for name in filter(re.compile(row.pattern, re.ASCII).fullmatch, implied):
-                raise InputError(f"a site's table mentions {name}; write {owner.name}, its component's name")
+            if taken := list(filter(re.compile(row.pattern, re.ASCII).fullmatch, implied)):
+                raise InputError(
+                    f"a site's table mentions {taken[0]}; write {owner.name}, its component's name"
+                )
     return declared | {
         name: ComponentRow(name, kind="framework")
         if name in frameworks

@@ -9,7 +9,6 @@ from collections.abc import Mapping, Sequence
 from os.path import expandvars
 
 Settings = Mapping[str, str]
-LIST_SETTINGS = ("-I", "-m", "pip", "config", "list")  # arguments for Python
 _PYPI = "https://pypi.org/simple"
 _AS_OPTIONS = ("index-url", "extra-index-url", "find-links", "constraint")
 _AS_VARIABLES = {

@@ -11,7 +11,6 @@ from nbkit.environments.activation import activated
 from nbkit.environments.cache import uv_downloads
 from nbkit.environments.errors import InstallError, Log, no_log
 from nbkit.environments.pypi.settings import (
-    LIST_SETTINGS,
     UV_DEFAULTS,
     Settings,
     parse_settings,
@@ -65,7 +64,7 @@ def run_uv(
 
 def pip_settings(environment: Environment | None = None) -> Settings:
     """What pip.conf and the PIP_ variables say. A stack's variables, modules and hooks can set those too."""
-    command = [sys.executable, *LIST_SETTINGS]
+    command = [sys.executable, "-I", "-m", "pip", "config", "list"]
     variables = (each for each in os.environ.items() if each[0].startswith(("PIP_", "XDG_", "HOME")))
     return _pip_settings(tuple(activated(environment, command) if environment else command), tuple(variables))
 

@@ -155,9 +155,7 @@ def _limits_at_risk(limits: list[Limit], other: Component, case: Case) -> list[L
         return []
     bounds = [row.within for row in limits if is_declared(row)]
     if python := case.part("python"):
-        python_limits = (
-            row for row in case.knowledge.tables.limits if (row.of, row.needs) == (other.name, "python")
-        )
+        python_limits = case.knowledge.limits_between(other.name, "python")
         uninstallable = (row.versions for row in python_limits if not overlap(python.spec, row.within))
         bounds += [spec.replace(">=", "<") for spec in uninstallable if re.fullmatch(r">=[\d.]+", spec)]
     chosen = reduce(both, bounds, likely_versions(case, other))
